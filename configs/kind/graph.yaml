@@ -1,0 +1,12 @@
+# @package _global_
+# SMILE's protocol.
+task:
+  shot: 5
+  query: 20
+  train_tasks: 5
+  per_step: null
+  val_episodes: 50
+  test_episodes: 50
+
+# The tensors are small, and one thread gives the same scores alone or beside other cells of a table.
+threads: 1

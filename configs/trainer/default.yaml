@@ -1,0 +1,9 @@
+max_steps: 0
+val_check_interval: 50
+log_every_n_steps: 10
+accelerator: auto
+devices: 1
+num_nodes: 1
+strategy: auto
+precision: 32-true
+enable_progress_bar: true

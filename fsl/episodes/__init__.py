@@ -1,0 +1,1 @@
+"""Episodes as item indices, for graphs and images alike."""

@@ -1,0 +1,40 @@
+"""A batch of episodes: which items, under which labels."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor
+
+UNLABELLED = -1
+
+
+@dataclass(frozen=True)
+class Episodes:
+    """Indices into a data set, with labels that run from 0 to way − 1 within each episode.
+
+    The labelled support comes first, class by class. Any unlabelled support follows in random order,
+    as the queries do, so that no position gives a class away.
+    """
+
+    classes: Tensor  # (tasks, way): the data set's class behind each label
+    support: Tensor  # (tasks, supports)
+    support_labels: Tensor  # (tasks, supports), UNLABELLED where withheld
+    query: Tensor  # (tasks, queries)
+    query_labels: Tensor  # (tasks, queries)
+
+    @property
+    def way(self) -> int:
+        return self.classes.shape[1]
+
+    def __len__(self) -> int:
+        return len(self.classes)
+
+    def __getitem__(self, tasks: slice | Tensor) -> Self:
+        return type(self)(*(field[tasks] for field in vars(self).values()))
+
+    def sha256(self) -> str:
+        """Equal for two runs only if they were asked the same questions."""
+        fields = torch.cat([self.support, self.support_labels, self.query, self.query_labels], dim=1)
+        return hashlib.sha256(fields.numpy().astype("<i8").tobytes()).hexdigest()

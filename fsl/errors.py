@@ -1,0 +1,46 @@
+"""The two ways in which a job ends early without a traceback."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+from pathlib import Path
+
+
+class FslError(Exception):
+    """A mistake that the user can mend. The message names the cause and the remedy."""
+
+
+class Interrupted(BaseException):
+    """SIGINT or SIGTERM. Like KeyboardInterrupt, it passes through `except Exception`."""
+
+    def __init__(self, signum: int) -> None:
+        super().__init__(signum)
+        self.signum = signum
+
+
+def unknown(what: str, name: str, known: Iterable[str], *, list_all: bool = True) -> FslError:
+    """The error for a name that is not among `known`, with the nearest one."""
+    known = sorted(known)
+    hint = "".join(f" Did you mean '{close}'?" for close in get_close_matches(name, known, n=1))
+    choices = f"Choose from: {', '.join(known)}." if list_all else "See --help."
+    return FslError(f"Unknown {what} '{name}'.{hint} {choices}")
+
+
+def first_line(error: BaseException) -> str:
+    """A library's exception in a few words."""
+    return (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(".")
+
+
+@contextmanager
+def reading(path: Path | str, expected: str) -> Iterator[None]:
+    """Blame `path` for whatever a parser raises: on damaged input they raise every kind of exception."""
+    try:
+        yield
+    except FslError:
+        raise
+    except FileNotFoundError as error:
+        raise FslError(f"{path} is missing. Expected {expected} there.") from error
+    except Exception as error:
+        raise FslError(
+            f"Cannot read {path} as {expected} ({first_line(error)}). It may be damaged or cut off: replace it."
+        ) from error

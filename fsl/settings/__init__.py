@@ -1,0 +1,1 @@
+"""From command-line words to a checked config. Nothing here imports torch."""
