@@ -1,0 +1,28 @@
+"""A labelled collection of nodes or images."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Generic, TypeVar
+
+import numpy as np
+
+Inputs = TypeVar("Inputs")
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset(Generic[Inputs]):
+    """The labels are kept apart from `inputs`, which is all that a method is given."""
+
+    inputs: Inputs
+    labels: np.ndarray  # (items,): an index into `class_names`, or −1
+    class_names: Sequence[str]  # Omniglot's four rotations of a character are classes of one name.
+    sha256: str  # of the inputs, labels and names
+    split: Mapping[str, Sequence[str]] = field(default_factory=dict)  # as far as the files themselves fix it
+
+    @cached_property
+    def members(self) -> list[np.ndarray]:
+        """The items of each class."""
+        order = np.argsort(self.labels, kind="stable")
+        bounds = np.searchsorted(self.labels[order], np.arange(len(self.class_names) + 1))
+        return np.split(order, bounds)[1:-1]

@@ -1,0 +1,116 @@
+"""Finding a data set's files, and fetching those that are missing."""
+
+import hashlib
+import os
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from fsl.console import progress
+from fsl.errors import FslError, first_line, reading
+from fsl.files import cache_dir, data_dir, writing
+from fsl.settings.schema import DataConfig
+
+ATTEMPTS = 3
+TIMEOUT = (3.05, 30)  # seconds to connect, and between two packets
+PAUSE = 1.0
+
+
+def matches(path: Path, checksum: str | None) -> bool:
+    """Check against "md5:…", "sha256:…" or "git:…", the last as `git hash-object` prints it."""
+    if checksum is None:
+        return True
+    algorithm, expected = checksum.split(":")
+    blob = partial(hashlib.sha1, b"blob %d\0" % path.stat().st_size)
+    with reading(path, "a data file"), path.open("rb") as file:
+        return hashlib.file_digest(file, blob if algorithm == "git" else algorithm).hexdigest() == expected
+
+
+def folder_of(config: DataConfig) -> Path:
+    return Path(config.path) if config.path else data_dir() / (config.folder or config.name)
+
+
+def locate(config: DataConfig) -> dict[str, Path]:
+    """The path of each of `config.files`, downloaded if need be."""
+    folder = folder_of(config)
+    spare = cache_dir() / "downloads" / folder.name  # for when FSL_DATA_DIR is read-only
+    writable = os.access(
+        next(path for path in (folder, *folder.absolute().parents) if path.exists()), os.W_OK
+    )
+    paths = {
+        name: folder / name if (folder / name).exists() or writable else spare / name for name in config.files
+    }
+    missing = [name for name, path in paths.items() if not path.exists()]
+    remedy = f"Put {', '.join(missing)} in {folder} (FSL_DATA_DIR names its parent)."
+    for name in missing:
+        if config.url is None:
+            raise FslError(f"{config.name} has no download. {remedy}")
+        url = f"{config.url.rstrip('/')}/{name}"
+        if failure := download(url, paths[name], config.files[name] if config.verify else None):
+            raise FslError(f"Cannot download {url} ({failure}). {remedy}")
+    return paths
+
+
+def verify(config: DataConfig, paths: dict[str, Path]) -> None:
+    for name, path in paths.items():
+        if config.verify and not matches(path, config.files[name]):
+            raise FslError(
+                f"{path} fails its checksum: it is cut off, or is not {config.name}'s file. Delete it to "
+                "download it again, or set data.verify=false to read it as it is."
+            )
+
+
+def download(url: str, path: Path, checksum: str | None) -> str | None:
+    """Fetch `url` to `path`, which appears only if it is right. Returns the reason for a failure."""
+    import pooch
+    import requests
+
+    def downloader(url: str, partial_path: str, _: object) -> None:
+        with progress(f"Downloading {path.name}", None) as update:
+            bar = _Bar(update)
+            pooch.HTTPDownloader(progressbar=bar, chunk_size=2**16, timeout=TIMEOUT)(url, partial_path, None)
+        with Path(partial_path).open("rb") as file:
+            if file.read(200).lstrip().lower().startswith((b"<!doctype", b"<html")):
+                raise ValueError("the server sent a web page")
+        if not matches(Path(partial_path), checksum):
+            raise ValueError("what arrived fails its checksum")
+
+    pooch.get_logger().setLevel("WARNING")
+    failure = None
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for attempt in range(ATTEMPTS):
+            time.sleep(attempt * PAUSE)
+            try:
+                pooch.retrieve(url, None, path.name, path.parent, downloader=downloader)
+                return None
+            except requests.HTTPError as error:
+                failure = f"HTTP {error.response.status_code}"
+                if error.response.status_code < 500:
+                    break
+            except (requests.RequestException, ValueError) as error:
+                failure = first_line(error)
+                # Only a transfer that began is worth repeating. With no network the answer should be quick.
+                if isinstance(error, requests.ConnectionError) and error.request is not None:
+                    return "no connection"
+    return failure
+
+
+class _Bar:
+    """Our progress bar behind the interface that pooch expects."""
+
+    total = 0
+
+    def __init__(self, update: Callable[..., None]) -> None:
+        self._update, self._done = update, 0
+
+    def update(self, count: int) -> None:
+        self._done += count
+        self._update(completed=self._done // 1000, total=self.total // 1000 or None, note="kB")
+
+    def reset(self) -> None:
+        self._done = 0
+
+    def close(self) -> None:
+        pass

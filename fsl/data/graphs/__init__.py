@@ -1,0 +1,1 @@
+"""Attributed graphs: their type, formats and sources."""

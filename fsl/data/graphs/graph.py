@@ -1,0 +1,96 @@
+"""An undirected graph with node features, and no labels."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from fsl.data.dataset import Dataset
+from fsl.errors import FslError
+
+Matrix = sp.csr_array | np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    features: Matrix  # Z, (nodes, features) in float32; sparse unless it came dense
+    edge_index: torch.Tensor  # (2, edges): sorted, in both directions, without self-loops or repeats
+
+    @classmethod
+    def from_edges(cls, features: Matrix, edges: np.ndarray) -> "Graph":
+        """`edges` is (2, n), in one direction or both."""
+        from torch_geometric.utils import remove_self_loops, to_undirected
+
+        edge_index, _ = remove_self_loops(torch.from_numpy(edges.astype(np.int64)))
+        features = (
+            sp.csr_array(features, dtype=np.float32) if sp.issparse(features) else features.astype(np.float32)
+        )
+        return cls(features, to_undirected(edge_index, num_nodes=features.shape[0]))
+
+    def __len__(self) -> int:
+        return self.features.shape[0]
+
+    @cached_property
+    def degree(self) -> torch.Tensor:
+        """Without the self-loop."""
+        return torch.bincount(self.edge_index[0], minlength=len(self)).float()
+
+    @cached_property
+    def normalised(self) -> sp.csr_array:
+        """Â = D^(−1/2)(A + I)D^(−1/2)."""
+        from torch_geometric.nn.conv.gcn_conv import gcn_norm
+
+        edge_index, weight = gcn_norm(self.edge_index, num_nodes=len(self))
+        return sp.csr_array((weight.numpy(), tuple(edge_index.numpy())), shape=(len(self), len(self)))
+
+    def factors(self, nodes: np.ndarray, hops: int) -> list[Matrix]:
+        """Matrices whose product is the given rows of Â^hops Z, each cut down to the nodes within reach."""
+        factors = []
+        for _ in range(hops):
+            rows = self.normalised[nodes]
+            nodes = np.flatnonzero(np.bincount(rows.indices))
+            factors.append(rows[:, nodes])
+        return [*factors, self.features[nodes]]
+
+    def propagated(self, nodes: np.ndarray, hops: int) -> np.ndarray:
+        """Those rows, dense."""
+        rows = reduce(lambda left, right: left @ right, self.factors(nodes, hops))
+        return rows if isinstance(rows, np.ndarray) else rows.toarray()
+
+
+def labelled_graph(
+    source: object,
+    features: Matrix,
+    edges: np.ndarray,
+    labels: Sequence[str | None],
+    split: Mapping[str, Sequence[str]] | None = None,
+) -> Dataset[Graph]:
+    """Check what a reader found in `source`, and give it the one form that everything else relies on."""
+    nodes = features.shape[0]
+    if len(labels) != nodes:
+        raise FslError(f"{source} has {nodes} rows of features but {len(labels)} labels. Replace it.")
+    if edges.size and not 0 <= edges.min() <= edges.max() < nodes:
+        raise FslError(f"{source} has an edge to a node outside 0 to {nodes - 1}. Replace it.")
+    with np.errstate(over="ignore"):
+        graph = Graph.from_edges(features, edges)
+    z = graph.features
+    parts = (
+        [z] if isinstance(z, np.ndarray) else [z.data, z.indices.astype(np.int64), z.indptr.astype(np.int64)]
+    )
+    if not np.isfinite(parts[0]).all():
+        node = np.flatnonzero(~np.isfinite(z.sum(axis=1)))[0]
+        raise FslError(
+            f"{source} has a feature that is not finite (NaN or infinite) at node {node}. Mend it."
+        )
+
+    names = sorted({label for label in labels if label is not None}, key=lambda name: (len(name), name))
+    index = {name: c for c, name in enumerate(names)}
+    classes = np.array([-1 if label is None else index[label] for label in labels], dtype=np.int64)
+    sha256 = hashlib.sha256(repr((z.shape, names)).encode())
+    for part in (*parts, graph.edge_index.numpy(), classes):
+        sha256.update(np.ascontiguousarray(part).data)
+    return Dataset(graph, classes, names, sha256.hexdigest(), split or {})

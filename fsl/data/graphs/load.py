@@ -1,0 +1,61 @@
+"""A named graph, read once per process, and its features reduced for work across graphs."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fsl.data.cache import cached_rows
+from fsl.data.dataset import Dataset
+from fsl.data.download import locate, verify
+from fsl.data.graphs.generated import generated_graph
+from fsl.data.graphs.graph import Graph
+from fsl.data.graphs.readers import read_cora70, read_gpn, read_npz
+from fsl.files import digest, fingerprint
+from fsl.settings.schema import DataConfig
+
+
+def load_graph(config: DataConfig, svd_width: int | None = None) -> Dataset[Graph]:
+    paths = locate(config)
+    dataset = _read(config.model_dump_json(), tuple(paths.items()), fingerprint(paths.values()))
+    return dataset if svd_width is None else _reduced(dataset, svd_width)
+
+
+@lru_cache(maxsize=4)
+def _read(settings: str, named_paths: tuple[tuple[str, Path], ...], version: str) -> Dataset[Graph]:
+    config, paths = DataConfig.model_validate_json(settings), dict(named_paths)
+    verify(config, paths)
+
+    def ending(suffix: str) -> Any:
+        return next((path for name, path in paths.items() if name.endswith(suffix)), None)
+
+    if config.format == "npz":
+        return read_npz(ending(".npz"))
+    if config.format == "gpn":
+        val_classes = config.class_counts[1] if config.class_counts else 0
+        return read_gpn(ending("_network"), ending("_train.mat"), ending("_test.mat"), val_classes)
+    if config.format == "cora70":
+        return read_cora70(ending("papers.json"), ending("references.json"), ending("terms.json"))
+    return generated_graph()
+
+
+@lru_cache(maxsize=2)
+def _reduced(dataset: Dataset[Graph], width: int) -> Dataset[Graph]:
+    """Give each graph its own leading singular directions, so that different graphs have one width."""
+
+    def build(_: dict[str, Any]) -> Iterator[np.ndarray]:
+        from sklearn.utils.extmath import randomized_svd
+        from threadpoolctl import threadpool_limits
+
+        z = dataset.inputs.features
+        with threadpool_limits(1):  # The rounding would otherwise depend on the number of cores.
+            # `flip_sign` makes the largest entry of each component positive.
+            u, s, _vt = randomized_svd(z, min(width, *z.shape), n_iter=4, flip_sign=True, random_state=0)
+        yield np.pad(u * s, ((0, 0), (0, width - len(s)))).astype(np.float32)
+
+    key = digest([dataset.sha256, width])
+    features, _ = cached_rows(f"svd/{key[:16]}", key, build)
+    return replace(dataset, inputs=Graph(features, dataset.inputs.edge_index), sha256=key)

@@ -1,0 +1,1 @@
+"""Image sets: their formats, cache and augmentation."""

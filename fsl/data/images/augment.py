@@ -1,0 +1,44 @@
+"""Crop, flip and colour jitter: drawn for each image, and applied to a whole batch on its device."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+LUMA = (0.299, 0.587, 0.114)
+
+
+def crop_and_flip(images: Tensor, padding: int, flip: bool) -> Tensor:
+    """Shift (images, 3, size, size) by up to `padding` pixels over black, and mirror half of them."""
+    count, channels, size, _ = images.shape
+    padded, side = F.pad(images.permute(0, 2, 3, 1), (0, 0, *[padding] * 4)), size + 2 * padding
+    rows, columns = torch.randint(2 * padding + 1, (2, count, 1), device=images.device) + torch.arange(
+        size, device=images.device
+    )
+    if flip:
+        columns = torch.where(torch.rand(count, 1, device=images.device) < 0.5, columns.flip(1), columns)
+    pixels = (rows.unsqueeze(2) * side + columns.unsqueeze(1)).view(count, -1, 1).expand(-1, -1, channels)
+    return padded.flatten(1, 2).gather(1, pixels).view(count, size, size, channels).permute(0, 3, 1, 2)
+
+
+def jitter(images: Tensor, brightness: Tensor, contrast: Tensor, saturation: Tensor) -> Tensor:
+    """Apply one factor of each kind per image, in that order, to values from 0 to 255."""
+    x = images.permute(0, 2, 3, 1).flatten(1, 2)  # (images, pixels, 3)
+    luma = x.new_tensor(LUMA, dtype=torch.float32).unsqueeze(1)
+    with torch.autocast(x.device.type, enabled=False):
+        x = (x * brightness.view(-1, 1, 1)).clamp_(0, 255)
+        x = torch.lerp((x @ luma).mean(dim=1, keepdim=True), x, contrast.view(-1, 1, 1)).clamp_(0, 255)
+        x = torch.lerp(x @ luma, x, saturation.view(-1, 1, 1)).clamp_(0, 255)
+    return x.unflatten(1, images.shape[2:]).permute(0, 3, 1, 2)
+
+
+def augment(images: Tensor, padding: int, flip: bool, strength: float) -> Tensor:
+    if padding or flip:
+        images = crop_and_flip(images, padding, flip)
+    if strength:
+        factors = torch.empty(3, len(images), device=images.device).uniform_(1 - strength, 1 + strength)
+        images = jitter(images, *factors)
+    return images
+
+
+def shrink(images: Tensor, size: int) -> Tensor:
+    return F.interpolate(images.float(), size=size, mode="bilinear", antialias=True)

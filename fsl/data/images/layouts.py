@@ -1,0 +1,139 @@
+"""The ways in which image sets lie on disk. Each is read as one stream of labelled pictures."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from fsl.data.images.csv_index import read_index
+from fsl.data.images.decode import Picture
+from fsl.data.images.pickles import read_pickle, text
+from fsl.data.splits import SPLITS
+from fsl.errors import FslError, reading
+
+SPELLINGS = {"train": ["train"], "val": ["val", "validation"], "test": ["test"]}
+
+
+class Entry(NamedTuple):
+    split: str | None  # None where the layout does not say
+    label: str
+    picture: Picture
+    name: str  # for messages
+
+
+@dataclass(frozen=True)
+class Layout:
+    files: list[Path]  # The cache is rebuilt when any of them changes.
+    entries: Callable[[], Iterator[Entry]]
+    count: int | None = None
+
+
+def find_layout(folder: Path) -> Layout | None:
+    """The first layout that is complete in `folder`."""
+    for patterns, reader in PICKLED:
+        if files := split_files(folder, patterns):
+            return Layout([path for paths in files.values() for path in paths], partial(reader, files))
+    return _csv_layout(folder) or class_folders(folder)
+
+
+def split_files(folder: Path, patterns: list[str]) -> dict[str, list[Path]] | None:
+    """For each split, one file per pattern; None unless all are there."""
+    found = {}
+    for split in SPLITS:
+        options = ([folder / pattern.format(word) for pattern in patterns] for word in SPELLINGS[split])
+        if not (paths := next((paths for paths in options if all(map(Path.is_file, paths))), None)):
+            return None
+        found[split] = paths
+    return found
+
+
+def _listed(entries: list[Entry], *indexes: Path) -> Layout:
+    files = [entry.picture for entry in entries if isinstance(entry.picture, Path)]
+    return Layout([*indexes, *files], entries.__iter__, len(entries))
+
+
+def image_files(folder: Path) -> Iterator[Path]:
+    """Every picture below `folder`, in a fixed order, less hidden files and macOS's leftovers."""
+    suffixes = {suffix for suffix, kind in Image.registered_extensions().items() if kind in Image.OPEN}
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")
+        for name in sorted(files):
+            if not name.startswith(".") and name[name.rfind(".") :].lower() in suffixes:
+                yield Path(parent, name)
+
+
+def class_folders(*roots: Path) -> Layout | None:
+    """A folder per class, named by its path, either below the root or below its train, val and test."""
+    found = [(path.parts[len(root.parts) : -1], path) for root in roots for path in image_files(root)]
+    found = [(parts, path) for parts, path in found if parts]
+    split_of = {word: split for split, words in SPELLINGS.items() for word in words}
+    if all(len(parts) > 1 and parts[0].lower() in split_of for parts, _ in found):
+        entries = [
+            Entry(split_of[parts[0].lower()], "/".join(parts[1:]), path, str(path)) for parts, path in found
+        ]
+    else:
+        entries = [Entry(None, "/".join(parts), path, str(path)) for parts, path in found]
+    return _listed(entries) if entries else None
+
+
+def _csv_layout(folder: Path) -> Layout | None:
+    if not (files := split_files(folder, ["{}.csv"])) or not (folder / "images").is_dir():
+        return None
+    entries = []
+    for split, (index,) in files.items():
+        for filename, label in read_index(index):
+            path = folder / "images" / filename
+            if not path.is_file():
+                raise FslError(
+                    f"{path} is missing, though {index.name} lists it. Restore it, or remove its row."
+                )
+            entries.append(Entry(split, label, path, str(path)))
+    return _listed(entries, *(index for (index,) in files.values()))
+
+
+def _ren(files: dict[str, list[Path]]) -> Iterator[Entry]:
+    for split, (path,) in files.items():
+        with reading(path, "a pickle of image_data and class_dict"):
+            content = read_pickle(path)
+            for label, rows in content["class_dict"].items():
+                for row in rows:
+                    yield Entry(
+                        split, text(label), content["image_data"][row].copy(), f"image {row} of {path}"
+                    )
+            del content
+
+
+def by_class(files: dict[str, list[Path]]) -> Iterator[Entry]:
+    """Pickles of {class: [arrays]}, which hold either images or their features."""
+    for split, (path,) in files.items():
+        with reading(path, "a pickle of {class: [arrays]}"):
+            for label, arrays in read_pickle(path).items():
+                for row, array in enumerate(arrays):
+                    yield Entry(split, label, np.array(array), f"item {row} of class {label} in {path}")
+
+
+def _tiered(files: dict[str, list[Path]]) -> Iterator[Entry]:
+    for split, (images_path, labels_path) in files.items():
+        with reading(labels_path, "a pickle of label_specific and label_specific_str"):
+            content = read_pickle(labels_path)
+            names = [text(name) for name in content["label_specific_str"]]
+            # Names can repeat: ImageNet has two classes called "crane".
+            names = [name if names.count(name) == 1 else f"{name} ({c})" for c, name in enumerate(names)]
+            labels = [names[c] for c in content["label_specific"]]
+        with reading(images_path, f"a pickle of {len(labels)} PNG buffers"):
+            for row, (label, buffer) in enumerate(zip(labels, read_pickle(images_path), strict=True)):
+                yield Entry(split, label, memoryview(buffer).tobytes(), f"image {row} of {images_path}")
+
+
+PICKLED = [
+    (["mini-imagenet-cache-{}.pkl"], _ren),
+    (["compacted_datasets/mini_imagenet_{}.pickle"], by_class),
+    (["mini_imagenet_{}.pickle"], by_class),
+    (["tiered-imagenet-{}_images_png.pkl", "tiered-imagenet-{}_labels.pkl"], _tiered),
+    (["{}_images_png.pkl", "{}_labels.pkl"], _tiered),
+]

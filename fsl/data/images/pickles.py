@@ -1,0 +1,78 @@
+"""Reading the benchmarks' pickles without running anything in them."""
+
+import collections
+import pickle
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fsl.errors import FslError, reading
+
+
+class _Array(np.ndarray):
+    """Rebuilt from bytes and a checked type, so that NumPy never sees the file's own state."""
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        shape, dtype, fortran, data = state[-4:]
+        super().__setstate__((shape, dtype.dtype, bool(fortran), bytes(data)))
+
+
+class _Dtype:
+    """Numbers or text only: an array of objects would hold pointers."""
+
+    def __init__(self, code: str | bytes, *_: object) -> None:
+        self.dtype = np.dtype(text(code))
+        if self.dtype.kind not in "biufSU":
+            raise pickle.UnpicklingError(f"it holds an array of {self.dtype}")
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.dtype = np.dtype(text(state[1]) + self.dtype.str[1:])
+
+
+_NUMPY = {
+    "ndarray": "ndarray",  # only ever passed to _reconstruct
+    "dtype": _Dtype,
+    "_reconstruct": lambda *_: _Array(0),
+    "scalar": lambda dtype, data: np.frombuffer(data, dtype.dtype)[0].item(),
+    "_frombuffer": lambda data, dtype, shape, order: np.frombuffer(data, dtype.dtype).reshape(
+        shape, order=order
+    ),
+}
+_PLAIN = {
+    ("collections", "OrderedDict"): collections.OrderedDict,
+    ("collections", "defaultdict"): collections.defaultdict,
+    ("builtins", "list"): list,
+    ("__builtin__", "list"): list,
+    ("_codecs", "encode"): lambda string, _: string.encode("latin1"),  # bytes, as protocol 2 stores them
+}
+
+
+class _Restricted(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        found = _NUMPY.get(name) if module.split(".")[0] == "numpy" else _PLAIN.get((module, name))
+        if found is None:
+            raise _Refused(f"{module}.{name}")
+        return found
+
+
+class _Refused(Exception):
+    pass
+
+
+def text(name: object) -> str:
+    """Python 2's strings arrive as bytes."""
+    return name.decode() if isinstance(name, bytes) else str(name)
+
+
+def read_pickle(path: Path) -> Any:
+    """Containers, numbers, text and NumPy arrays. A dict at the top gets text keys."""
+    with reading(path, "a pickle of arrays"), path.open("rb") as file:
+        try:
+            content = _Restricted(file, encoding="bytes").load()
+        except _Refused as refused:
+            raise FslError(
+                f"{path} is refused: it holds a {refused}, and only containers and arrays are read. "
+                "Replace it with the data set's own file."
+            ) from None
+        return {text(key): value for key, value in content.items()} if isinstance(content, dict) else content
