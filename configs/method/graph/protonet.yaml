@@ -1,0 +1,22 @@
+# @package _global_
+# The settings of the node-classification version in Zhen-Tan-dmml/TLP-FSNC.
+about:
+  title: Protonet
+
+method:
+  name: protonet
+  _target_: fsl.methods.graph.protonet.ProtoNet
+  hidden: 16
+
+task:
+  per_step: 1
+
+optimizer:
+  lr: 0.005
+  weight_decay: 5.0e-4
+
+patience: 10
+
+trainer:
+  max_steps: 1000
+  val_check_interval: 10

@@ -1,0 +1,13 @@
+# @package _global_
+defaults:
+  - /backbone: conv4
+
+about:
+  title: Nearest mean
+
+method:
+  name: nearest_mean
+  _target_: fsl.methods.image.nearest_mean.NearestMean
+
+backbone:
+  mode: frozen

@@ -1,0 +1,78 @@
+"""The two four-block convolutional networks of the few-shot literature."""
+
+from typing import Annotated
+
+from pydantic import Field, PositiveInt
+from torch import Tensor, nn
+
+from fsl.errors import FslError
+
+
+def _require(size: int, least: int) -> None:
+    if size < least:
+        raise FslError(f"This backbone needs images of {least} pixels or more, but data.size={size}.")
+
+
+class Conv4(nn.Module):
+    """The Conv-4 of EGNN (Kim et al. 2019) that TRPN uses: (images, 3, size, size) → (images, dim).
+
+    `dropout` is the channel dropout after the third and the fourth block.
+    """
+
+    def __init__(
+        self,
+        size: int,
+        dim: PositiveInt = 128,
+        dropout: tuple[Annotated[float, Field(ge=0, lt=1)], Annotated[float, Field(ge=0, lt=1)]] = (0.4, 0.5),
+    ) -> None:
+        super().__init__()
+        _require(size, 20)
+        self.dim = dim
+        side = (size // 2 - 2) // 8
+
+        def block(inputs: int, outputs: int, padding: int) -> nn.Module:
+            return nn.Sequential(
+                nn.Conv2d(inputs, outputs, 3, padding=padding, bias=False),
+                nn.BatchNorm2d(outputs),
+                nn.MaxPool2d(2),
+                nn.LeakyReLU(0.2, inplace=True),
+            )
+
+        self.blocks = nn.Sequential(
+            block(3, 64, padding=1),
+            block(64, 96, padding=0),
+            block(96, 128, padding=1),
+            nn.Dropout2d(dropout[0]),
+            block(128, 256, padding=1),
+            nn.Dropout2d(dropout[1]),
+        )
+        # The pooling changes nothing at `size`. It admits the smaller images of early pre-training.
+        self.top = nn.Sequential(
+            nn.AdaptiveAvgPool2d(side), nn.Flatten(), nn.Linear(256 * side**2, dim), nn.BatchNorm1d(dim)
+        )
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.top(self.blocks(images))
+
+
+class Conv4x64(nn.Module):
+    """The usual Conv-4 (Vinyals et al. 2016): four blocks, 64 wide, flattened."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        _require(size, 16)
+        self.dim = 64 * (size // 16) ** 2
+        # Max-pooling commutes with ReLU, and going first leaves it a quarter of the work.
+        blocks = [
+            nn.Sequential(
+                nn.Conv2d(inputs, 64, 3, padding=1, bias=False),
+                nn.BatchNorm2d(64),
+                nn.MaxPool2d(2),
+                nn.ReLU(inplace=True),
+            )
+            for inputs in (3, 64, 64, 64)
+        ]
+        self.layers = nn.Sequential(*blocks, nn.AdaptiveAvgPool2d(size // 16), nn.Flatten())
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.layers(images)

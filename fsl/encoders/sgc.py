@@ -1,0 +1,40 @@
+"""SGC (Wu et al. 2019): a linear map of features averaged over a neighbourhood."""
+
+from functools import lru_cache, partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fsl.data.graphs.graph import Graph
+from fsl.encoders.sparse import SparseMatrix
+
+
+class Sgc(nn.Module):
+    """Â^hops Z W + b for some nodes: ids (items,) → (items, outputs). With no hops, the graph is unused.
+
+    Only what those nodes reach is touched, and that is worked out once for each set of nodes.
+    """
+
+    def __init__(self, graph: Graph, outputs: int, hops: int) -> None:
+        super().__init__()
+        inputs = graph.features.shape[1]
+        bound = inputs**-0.5  # as in nn.Linear
+        self.weight = nn.Parameter(torch.empty(inputs, outputs).uniform_(-bound, bound))
+        self.bias = nn.Parameter(torch.empty(outputs).uniform_(-bound, bound))
+        # Room for each task of a pool and for the validation nodes.
+        self._factors = lru_cache(maxsize=32)(partial(_factors, graph, hops))
+
+    def forward(self, nodes: Tensor) -> Tensor:
+        h: Tensor = self.weight
+        for factor in reversed(self._factors(nodes.long().cpu().numpy().tobytes(), h.device)):
+            h = factor @ h
+        return h + self.bias
+
+
+def _factors(graph: Graph, hops: int, ids: bytes, device: torch.device) -> list[Tensor | SparseMatrix]:
+    nodes = np.frombuffer(ids, dtype=np.int64)
+    if isinstance(graph.features, np.ndarray):
+        return [torch.from_numpy(graph.propagated(nodes, hops)).to(device)]
+    # Multiplied out, rows of Â²Z fill up. The factors stay sparse, and are cheaper to apply in turn.
+    return [SparseMatrix(factor, device) for factor in graph.factors(nodes, hops)]

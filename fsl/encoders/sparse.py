@@ -1,0 +1,49 @@
+"""A constant sparse matrix that multiplies trainable dense ones."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+class SparseMatrix:
+    """`matrix @ dense`, differentiable in `dense`.
+
+    A row of the product is a weighted bag of `dense`'s rows, and `embedding_bag` is PyTorch's quickest
+    kernel for that on thin matrices. The transpose is kept, so the backward pass uses the same kernel.
+    """
+
+    def __init__(self, matrix: sp.csr_array, device: torch.device) -> None:
+        self.matrix, self.device = matrix, device
+        self.columns = torch.from_numpy(matrix.indices.astype(np.int32)).to(device)
+        self.bounds = torch.from_numpy(matrix.indptr.astype(np.int32)).to(device)
+        self.values = torch.from_numpy(matrix.data).to(device)
+
+    @cached_property
+    def T(self) -> "SparseMatrix":
+        return SparseMatrix(self.matrix.T.tocsr(), self.device)
+
+    def __matmul__(self, dense: Tensor) -> Tensor:
+        return _Product.apply(self, dense.float())
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, matrix: SparseMatrix, dense: Tensor) -> Tensor:
+        ctx.matrix = matrix
+        return F.embedding_bag(
+            matrix.columns,
+            dense.detach().contiguous(),
+            matrix.bounds,
+            mode="sum",
+            per_sample_weights=matrix.values,
+            include_last_offset=True,
+        )
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor]:
+        return None, ctx.matrix.T @ gradient

@@ -1,0 +1,62 @@
+"""What every method provides and declares."""
+
+from typing import Any
+
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from fsl.episodes.task import Task
+from fsl.settings.schema import TaskConfig
+
+
+class Method(nn.Module):
+    """A few-shot classifier, in two halves.
+
+    `embed` treats each item alone, so evaluation runs it once per item. `forward` and `loss` receive
+    tasks of those embeddings. A method with no trainable parameter is scored without training.
+
+    Dimension names: tasks, way, supports (all classes' together), queries (likewise), items, dim.
+    """
+
+    transductive: bool = False
+    """Whether a query's answer may depend on the other queries."""
+
+    sees: tuple[str, ...] = ()
+    """The invariances that it lacks, among "query_order" and "class_order"."""
+
+    def embed(self, items: Tensor) -> Tensor:
+        """Node ids or images, (items, ...) → (items, dim)."""
+        raise NotImplementedError
+
+    def forward(self, task: Task) -> Tensor:
+        """Logits, (tasks, queries, way)."""
+        raise NotImplementedError
+
+    def loss(self, task: Task, query_labels: Tensor) -> dict[str, Tensor]:
+        """The named parts of the training loss, which is their sum."""
+        return {"query": cross_entropy(self(task), query_labels)}
+
+    def predict(self, task: Task) -> Tensor:
+        """Logits for a task of raw items."""
+        return self(task.map(self.embed))
+
+    def check(self, task: TaskConfig) -> None:
+        """Raise FslError, before any training, if the method cannot handle such tasks."""
+
+    def tasks_at_once(self, items: int) -> int:
+        """How many tasks of this many items evaluation may pass to `forward` together."""
+        return max(1, 2**14 // items)
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """The optimiser's groups. One may set its own `lr` or `weight_decay`."""
+        return [{"params": [p for p in self.parameters() if p.requires_grad]}]
+
+    @property
+    def trains(self) -> bool:
+        return any(p.requires_grad for p in self.parameters())
+
+
+def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
+    """The mean over tasks and queries, for logits (tasks, queries, way) and hard or soft labels."""
+    # With the classes on the middle axis, the softmax vectorises over queries rather than over five classes.
+    return F.cross_entropy(logits.mT, labels.mT if labels.is_floating_point() else labels)

@@ -1,0 +1,128 @@
+"""SMILE: Liu et al., "Dual-level Mixup for Graph Few-shot Learning with Fewer Tasks", WWW 2025."""
+
+from typing import Literal
+
+import torch
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from fsl.data.graphs.graph import Graph
+from fsl.encoders.sgc import Sgc
+from fsl.episodes.task import Task
+from fsl.methods.base import Method, cross_entropy
+from fsl.methods.graph.mixup import Samples, across_tasks, beta, mix, pair_classes, permutations, within_task
+from fsl.methods.prototypes import class_means, membership, squared_distances
+
+
+class Smile(Method):
+    """A prototypical network on SGC embeddings, for when there are only a few training tasks.
+
+    Support nodes are weighted by a learned function of their degree. In training, mixup within each
+    task adds nodes, and mixup across tasks adds whole tasks of new classes.
+
+    Args:
+        within_ratio: new nodes for each old one.
+        across_ratio: new tasks for each old one, T_aug / T.
+        concentration: both parameters of the Beta distribution of λ.
+        mixup: "vanilla" and "internal" are Table 4's replacements for the dual-level mixup.
+    """
+
+    alpha: Tensor
+
+    def __init__(
+        self,
+        graph: Graph,
+        hidden: PositiveInt = 16,
+        hops: NonNegativeInt = 2,
+        degree: bool = True,
+        theta: bool = False,
+        within_ratio: NonNegativeFloat = 1.0,
+        across_ratio: NonNegativeFloat = 1.0,
+        concentration: PositiveFloat = 0.5,
+        mixup: Literal["dual", "vanilla", "internal"] = "dual",
+    ) -> None:
+        super().__init__()
+        self.degree, self.mixup, self.concentration = degree, mixup, concentration
+        self.within_ratio, self.across_ratio = within_ratio, across_ratio
+        self.sgc = Sgc(graph, hidden + 1, hops)  # H of eq. 1 and κ of eq. 2 share one pass.
+        self.theta = nn.Parameter(torch.ones(hidden)) if theta else None
+        self.register_buffer("alpha", self.centrality(graph.degree), persistent=False)
+
+    def centrality(self, degree: Tensor) -> Tensor:
+        """α of eq. 2. The self-loop counts, so an isolated node has α = 0."""
+        return degree.log1p()
+
+    def embed(self, items: Tensor) -> Tensor:
+        """Eq. 1: H, with α ⊙ κ as a last column."""
+        h, kappa = self.sgc(items).split([self.sgc.weight.shape[1] - 1, 1], dim=-1)
+        return torch.cat([h, self.alpha[items].unsqueeze(-1) * kappa], dim=-1)
+
+    def importance(self, score: Tensor) -> Tensor:
+        """The numerator of eq. 2's softmax."""
+        return score.sigmoid().exp()
+
+    def refine(self, task: Task) -> tuple[Samples, Tensor]:
+        """Eq. 2: X = β ⊙ H for the support, and H for the queries, whose class is unknown.
+
+        β is a softmax over one class's support, times its size, so that the weights average 1.
+        """
+        h, score = task.support[..., :-1], task.support[..., -1:]
+        if self.degree:
+            weight = self.importance(score)
+            means = class_means(weight, task.support_labels, task.way)
+            h = h * weight / means.gather(1, task.support_labels.unsqueeze(-1))
+        return Samples(h, task.support_labels), task.query[..., :-1]
+
+    def draw(self, tasks: int, samples: int) -> Tensor:
+        """A fresh λ for each new sample."""
+        return beta(self.concentration, tasks, samples, 1, device=self.alpha.device)
+
+    def mix_within(self, samples: Samples, way: int) -> Samples:
+        """Eq. 3."""
+        tasks, size = samples.labels.shape
+        new = round(self.within_ratio * size)
+        return within_task(samples, way, self.draw(tasks, new)) if new else samples
+
+    def mix_across(self, support: Samples, query: Samples, way: int, new: int) -> tuple[Samples, Samples]:
+        """Eq. 4 and 5: `new` tasks of the old ones' size."""
+        support_means, query_means = class_means(*support, way), class_means(*query, way)
+        # Unbalanced queries can miss a class, whose support then stands in.
+        missing = membership(query.labels, way).sum(dim=1).unsqueeze(-1) == 0
+        query_means = torch.where(missing, support_means, query_means)
+        pairs = pair_classes(len(support.x), way, new, support.x.device, internal=self.mixup == "internal")
+        return (
+            across_tasks(support_means, pairs, self.draw(new, support.x.shape[1])),
+            across_tasks(query_means, pairs, self.draw(new, query.x.shape[1])),
+        )
+
+    def logits(self, support: Samples, query: Tensor, way: int) -> Tensor:
+        """−d(θX, C) of eq. 6 and 7, with squared distances."""
+        return -squared_distances(
+            query if self.theta is None else self.theta * query, class_means(*support, way)
+        )
+
+    def loss(self, task: Task, query_labels: Tensor) -> dict[str, Tensor]:
+        """Eq. 6: each task's mean cross-entropy, summed over the real and the new tasks."""
+        support, x = self.refine(task)
+        query, way = Samples(x, query_labels), task.way
+        if self.mixup == "vanilla":
+            return self._vanilla_loss(support, query, way)
+        if self.mixup == "dual":
+            support, query = self.mix_within(support, way), self.mix_within(query, way)
+        if new := round(self.across_ratio * len(x)):
+            new_support, new_query = self.mix_across(support, query, way, new)
+            support, query = support.joined(new_support, dim=0), query.joined(new_query, dim=0)
+        return {"query": len(query.x) * cross_entropy(self.logits(support, query.x, way), query.labels)}
+
+    def _vanilla_loss(self, support: Samples, query: Samples, way: int) -> dict[str, Tensor]:
+        """The queries, and as many mixtures of any two of them under soft labels."""
+        tasks, size = query.labels.shape
+        lam, other = self.draw(tasks, size), query.pick(permutations(tasks, size, query.x.device))
+        x = torch.cat([query.x, mix(query.x, other.x, lam)], dim=1)
+        hard = membership(query.labels, way)
+        targets = torch.cat([hard, mix(hard, membership(other.labels, way), lam)], dim=1)
+        return {"query": tasks * cross_entropy(self.logits(support, x, way), targets)}
+
+    def forward(self, task: Task) -> Tensor:
+        """Eq. 7: no mixup and no fine-tuning."""
+        return self.logits(*self.refine(task), task.way)

@@ -1,0 +1,35 @@
+"""The prototype head (Snell et al. 2017), which most methods share."""
+
+import torch
+from torch import Tensor
+
+from fsl.episodes.task import Task
+
+
+def membership(labels: Tensor, way: int) -> Tensor:
+    """One-hot labels, (..., items) → (..., items, way). An unlabelled item's row is zero."""
+    return (labels.unsqueeze(-1) == torch.arange(way, device=labels.device)).float()
+
+
+def weighted_means(x: Tensor, weights: Tensor) -> Tensor:
+    """(tasks, items, dim) under weights (tasks, items, way) → (tasks, way, dim). An empty class gives zero."""
+    shares = weights / weights.sum(dim=-2, keepdim=True).clamp_min(1e-12)
+    return shares.mT.to(x.dtype) @ x
+
+
+def class_means(x: Tensor, labels: Tensor, way: int) -> Tensor:
+    return weighted_means(x, membership(labels, way))
+
+
+def squared_distances(a: Tensor, b: Tensor) -> Tensor:
+    """(tasks, n, dim) and (tasks, m, dim) → (tasks, n, m), without building the n × m differences."""
+    # The expansion subtracts large terms, which half precision would round away.
+    with torch.autocast(a.device.type, enabled=False):
+        dtype = torch.promote_types(a.dtype, torch.float32)
+        a, b = a.to(dtype), b.to(dtype)
+        return (a * a).sum(-1, keepdim=True) - 2 * (a @ b.mT) + (b * b).sum(-1).unsqueeze(-2)
+
+
+def prototype_logits(task: Task) -> Tensor:
+    """Minus the squared distance from each query to the mean of each class's support."""
+    return -squared_distances(task.query, class_means(task.support, task.support_labels, task.way))
