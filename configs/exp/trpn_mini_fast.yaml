@@ -1,0 +1,22 @@
+# @package _global_
+# Our own recipe for a CPU: pre-train Conv-4 on small images, freeze it, then train a narrow head.
+defaults:
+  - override /data: mini_imagenet
+  - override /method: image/trpn_fast
+  - override /backbone: conv4_fast
+
+data:
+  size: 52
+
+backbone:
+  mode: frozen
+
+pretrain:
+  epochs: 8
+  batch_size: 64
+  small_size: 36
+  small_share: 0.7
+  validations: 2
+  augment:
+    crop: 2
+    jitter: 0.2

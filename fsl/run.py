@@ -1,0 +1,44 @@
+"""Train one method, choose its checkpoint on validation classes, and score it on test classes.
+
+  python -m fsl.run method=smile data=cora70 task.train_tasks=5 seed=0 out=runs/a
+  python -m fsl.run method=smile data=cora70 test_data=clothing20
+  python -m fsl.run +exp=trpn_mini task.shot=5
+  python -m fsl.run checkpoint=runs/a train=false task.queries=dirichlet
+
+Settings are key=value. Add --cfg job to print every key that a command has, without running it.
+The same command with the same out= resumes.
+"""
+
+import os
+from typing import Any
+
+import yaml
+
+from fsl import cli, jobs
+from fsl.reports.summary import run_summary
+
+
+def _job(overrides: dict[str, Any]) -> int:
+    results = jobs.run(overrides)
+    if os.environ.get("RANK", os.environ.get("LOCAL_RANK", "0")) == "0":
+        print(run_summary(results))
+    return 0
+
+
+def _show(overrides: dict[str, Any]) -> str:
+    return yaml.safe_dump(jobs.configure(overrides)[0].plain(), sort_keys=False, allow_unicode=True)
+
+
+def _usage() -> str:
+    groups = {
+        "method= for graphs": "method/graph",
+        "method= for images": "method/image",
+        "data=, test_data=": "data",
+        "backbone=": "backbone",
+        "+exp=": "exp",
+    }
+    return cli.with_options(__doc__, groups)
+
+
+if __name__ == "__main__":
+    cli.main(_job, _show, _usage)

@@ -1,0 +1,1 @@
+"""Planning and running the cells of a table."""

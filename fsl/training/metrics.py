@@ -1,0 +1,28 @@
+"""Scores per episode, and their mean with its interval."""
+
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+from torchmetrics.functional.classification import multiclass_accuracy, multiclass_f1_score
+
+from fsl.results import interval
+
+
+def score(predictions: Tensor, labels: Tensor, way: int) -> dict[str, Any]:
+    """For (episodes, queries). Macro-F1 is over the classes among an episode's labels or predictions."""
+    options: dict[str, Any] = {"num_classes": way, "multidim_average": "samplewise", "validate_args": False}
+    per_episode = {
+        "accuracy": multiclass_accuracy(predictions, labels, average="micro", **options),
+        "macro_f1": multiclass_f1_score(predictions, labels, average="macro", **options),
+    }
+    scores: dict[str, Any] = {"episodes": len(labels), "per_episode": {}}
+    for name, tensor in per_episode.items():
+        values = np.round(tensor.double().numpy().reshape(-1), 6)
+        scores |= {name: float(values.mean()), f"{name}_ci95": interval(values)}
+        scores["per_episode"][name] = values.tolist()
+    return scores
+
+
+def summary(scores: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in scores.items() if key != "per_episode"}
