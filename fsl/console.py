@@ -23,9 +23,7 @@ def silenced() -> Iterator[None]:
 
 
 @contextmanager
-def progress(
-    title: str, total: int | None, done: int = 0, *, show: bool = True
-) -> Iterator[Callable[..., None]]:
+def progress(title: str, total: int | None, done: int = 0, *, show: bool = True) -> Iterator[Callable[..., None]]:
     """Show a bar with the time left. Yields its `update`, which takes `advance`, `total` and `note`."""
     bar = Progress(
         TextColumn("{task.description}", markup=False),

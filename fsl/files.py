@@ -85,9 +85,7 @@ def locked(folder: Path, *, wait: bool) -> Iterator[None]:
             lock.acquire(timeout=0)
         except Timeout:
             if not wait:
-                raise FslError(
-                    f"Another process is using {folder}. Wait for it, or set another out=."
-                ) from None
+                raise FslError(f"Another process is using {folder}. Wait for it, or set another out=.") from None
             say(f"Waiting for the process that is building {folder}")
             lock.acquire()
     try:

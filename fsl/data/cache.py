@@ -38,9 +38,7 @@ def cached_rows(name: str, key: str, build: Builder) -> tuple[np.ndarray, dict[s
                 "notes": notes,
             }
             write_text(index, json.dumps(stored))
-        return np.asarray(np.memmap(rows, stored["dtype"], "r", shape=tuple(stored["shape"]))), stored[
-            "notes"
-        ]
+        return np.asarray(np.memmap(rows, stored["dtype"], "r", shape=tuple(stored["shape"]))), stored["notes"]
 
 
 def _read_index(index: Path, rows: Path, key: str) -> dict[str, Any] | None:

@@ -35,12 +35,8 @@ def locate(config: DataConfig) -> dict[str, Path]:
     """The path of each of `config.files`, downloaded if need be."""
     folder = folder_of(config)
     spare = cache_dir() / "downloads" / folder.name  # for when FSL_DATA_DIR is read-only
-    writable = os.access(
-        next(path for path in (folder, *folder.absolute().parents) if path.exists()), os.W_OK
-    )
-    paths = {
-        name: folder / name if (folder / name).exists() or writable else spare / name for name in config.files
-    }
+    writable = os.access(next(path for path in (folder, *folder.absolute().parents) if path.exists()), os.W_OK)
+    paths = {name: folder / name if (folder / name).exists() or writable else spare / name for name in config.files}
     missing = [name for name, path in paths.items() if not path.exists()]
     remedy = f"Put {', '.join(missing)} in {folder} (FSL_DATA_DIR names its parent)."
     for name in missing:

@@ -31,7 +31,6 @@ class EpisodeDataModule(LightningDataModule):
     """Trains and validates on `source`, and tests on `target`: the same data unless `test_data` is set."""
 
     items_at_once: int | None = None  # how many items evaluation may embed in one call
-    splits_in_use: tuple[str, ...] = SPLITS
 
     def __init__(self, config: RunConfig, source: Dataset, target: Dataset) -> None:
         super().__init__()
@@ -42,7 +41,10 @@ class EpisodeDataModule(LightningDataModule):
             self.classes["test"] = resolve_split(target, config.test_data)["test"]
         self.sha256 = digest([source.sha256, target.sha256, self.classes])
         self.source_sha256 = digest([source.sha256, self.classes["train"], self.classes["val"]])
-        for split in self.splits_in_use if config.train else ["test"]:
+
+    def check(self) -> None:
+        """Refuse a task that the splits cannot supply."""
+        for split in SPLITS if self.config.train else ["test"]:
             self._check(self.sampler(split))
 
     def dataset(self, split: str) -> Dataset:

@@ -17,9 +17,7 @@ def read_split(path: Path) -> dict[str, list[str]]:
     """Class names by split. They match by their text, so 3 and 3.0 are "3"."""
     with reading(path, FORMAT):
         content = json.loads(path.read_bytes())
-    lists = (
-        {key.strip().lower(): value for key, value in content.items()} if isinstance(content, dict) else {}
-    )
+    lists = {key.strip().lower(): value for key, value in content.items()} if isinstance(content, dict) else {}
     for split in SPLITS:
         names = lists.get(split)
         if not isinstance(names, list) or not all(isinstance(name, str | int | float) for name in names):
@@ -62,7 +60,4 @@ def resolve_split(dataset: Dataset, config: DataConfig) -> dict[str, list[int]]:
                     f"The splits of {source} overlap: class '{name}' is in both {owner[name]} and {split}. "
                     "Keep it in one."
                 )
-    return {
-        split: [c for c, name in enumerate(dataset.class_names) if owner.get(name) == split]
-        for split in SPLITS
-    }
+    return {split: [c for c, name in enumerate(dataset.class_names) if owner.get(name) == split] for split in SPLITS}

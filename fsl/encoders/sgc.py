@@ -4,6 +4,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from fsl.data.graphs.graph import Graph
@@ -26,10 +27,11 @@ class Sgc(nn.Module):
         self._factors = lru_cache(maxsize=32)(partial(_factors, graph, hops))
 
     def forward(self, nodes: Tensor) -> Tensor:
-        h: Tensor = self.weight
+        outputs = len(self.bias)
+        h = F.pad(self.weight, (0, -outputs % 8))  # The sparse kernel is far quicker on whole vector registers.
         for factor in reversed(self._factors(nodes.long().cpu().numpy().tobytes(), h.device)):
             h = factor @ h
-        return h + self.bias
+        return h[:, :outputs] + self.bias
 
 
 def _factors(graph: Graph, hops: int, ids: bytes, device: torch.device) -> list[Tensor | SparseMatrix]:

@@ -35,9 +35,7 @@ def compose_run(overrides: Mapping[str, Any], stored: Mapping[str, Any] | None =
             tree["svd_width"] = tree["svd_width"] or SVD_WIDTH
 
     optional = [f"trainer.{key}" for key in TRAINER_KEYS]
-    optional += [
-        f"{data}.{key}" for data in ("data", "test_data") if tree[data] for key in DataConfig.model_fields
-    ]
+    optional += [f"{data}.{key}" for data in ("data", "test_data") if tree[data] for key in DataConfig.model_fields]
     for key, value in values.items():
         assign(tree, key, value, optional)
     try:
@@ -51,9 +49,7 @@ def _layers(groups: Groups, exp: Any, data: Any, method: Any, backbone: Any) -> 
     preset = groups.compose("config", **choices) if choices else {}
     serves = [kind for kind in DEFAULT_METHOD if method in groups.options(f"method/{kind}")]
     if method is not None and not serves:
-        raise unknown(
-            "method", str(method), {n for kind in DEFAULT_METHOD for n in groups.options(f"method/{kind}")}
-        )
+        raise unknown("method", str(method), {n for kind in DEFAULT_METHOD for n in groups.options(f"method/{kind}")})
     if data is None:
         data = preset["data"]["name"] if "data" in preset else DEFAULT_DATA[serves[0] if serves else "graph"]
     kind = groups.read("data", groups.check("data", data, "data set"))["kind"]
@@ -86,9 +82,7 @@ def _layers(groups: Groups, exp: Any, data: Any, method: Any, backbone: Any) -> 
     return tree
 
 
-def _from_checkpoint(
-    groups: Groups, stored: Mapping[str, Any], exp: Any, data: Any, **fixed: Any
-) -> dict[str, Any]:
+def _from_checkpoint(groups: Groups, stored: Mapping[str, Any], exp: Any, data: Any, **fixed: Any) -> dict[str, Any]:
     tree = RunConfig.model_validate(stored).plain()
     for group, name in fixed.items():
         if name not in (None, (tree[group] or {}).get("name")):
@@ -96,9 +90,7 @@ def _from_checkpoint(
     if data is not None:
         other = groups.read("data", groups.check("data", data, "data set"))
         if other["kind"] != tree["data"]["kind"]:
-            raise FslError(
-                f"The checkpoint is for {tree['data']['kind']} data, and data={data} is not. Change one."
-            )
+            raise FslError(f"The checkpoint is for {tree['data']['kind']} data, and data={data} is not. Change one.")
         if data != tree["data"]["name"]:
             tree["data"] = other | {"size": tree["data"]["size"]}
         tree["test_data"] = None
@@ -112,18 +104,12 @@ def _consistent(config: RunConfig) -> RunConfig:
     if not config.train and config.checkpoint is None:
         raise FslError("train=false scores a saved run. Name it with checkpoint=.")
     if config.train and config.checkpoint is not None:
-        raise FslError(
-            "checkpoint= scores a saved run, and needs train=false. To resume a run, repeat its command."
-        )
+        raise FslError("checkpoint= scores a saved run, and needs train=false. To resume a run, repeat its command.")
     if target and target.kind != config.data.kind:
-        raise FslError(
-            f"test_data={target.name} is not {config.data.kind} data, as {config.data.name} is. Change one."
-        )
+        raise FslError(f"test_data={target.name} is not {config.data.kind} data, as {config.data.name} is. Change one.")
     labelled = task.labelled * task.shot
     if abs(labelled - round(labelled)) > 1e-3 * task.shot or round(labelled) < 1:
-        raise FslError(
-            f"task.labelled={task.labelled} of task.shot={task.shot} is not a whole number. Change one."
-        )
+        raise FslError(f"task.labelled={task.labelled} of task.shot={task.shot} is not a whole number. Change one.")
     if task.labelled < 1 and config.data.kind == "graph":
         raise FslError(f"task.labelled={task.labelled} is for image methods. Lower task.shot instead.")
     if target and target.kind == "image":

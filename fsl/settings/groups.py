@@ -53,9 +53,7 @@ def _compose(config: str, words: tuple[str, ...], extra: Path | None, version: s
         with _own_hydra():
             return OmegaConf.to_container(compose(config, [*words, *search]), resolve=True)
     except (HydraException, OmegaConfBaseException, YAMLError) as error:
-        raise FslError(
-            f"Cannot compose {' '.join(words) or config}: {first_line(error)}. Check its YAML."
-        ) from error
+        raise FslError(f"Cannot compose {' '.join(words) or config}: {first_line(error)}. Check its YAML.") from error
 
 
 @contextmanager

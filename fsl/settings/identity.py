@@ -10,9 +10,7 @@ from fsl.settings.schema import RunConfig
 # They decide where a run goes, what it shows and how long it goes on. Paths count through what they hold.
 INCIDENTAL = ("out", "logger", "wandb", "about", "threads", "checkpoint", "trainer.max_steps")
 INCIDENTAL += ("trainer.enable_progress_bar", "trainer.max_time", "trainer.profiler")
-INCIDENTAL += tuple(
-    f"{data}.{key}" for data in ("data", "test_data") for key in ("path", "split", "url", "files")
-)
+INCIDENTAL += tuple(f"{data}.{key}" for data in ("data", "test_data") for key in ("path", "split", "url", "files"))
 
 Identity = dict[str, Any]
 
@@ -41,6 +39,4 @@ def folder_name(config: RunConfig, run: Identity) -> str:
     task = config.task
     data = config.data.name + (f"-to-{config.test_data.name}" if config.test_data else "")
     pool = f"-{task.train_tasks}tasks" if task.train_tasks else ""
-    return (
-        f"{config.method.name}-{data}-{task.way}way-{task.shot}shot{pool}-seed{config.seed}-{digest(run)[:8]}"
-    )
+    return f"{config.method.name}-{data}-{task.way}way-{task.shot}shot{pool}-seed{config.seed}-{digest(run)[:8]}"

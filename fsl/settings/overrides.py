@@ -26,9 +26,7 @@ def parse(words: Iterable[str]) -> dict[str, Any]:
         if last in PATH_KEYS or last in TEXT_KEYS:
             quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
             text = text[1:-1] if quoted else text
-            values[key] = (
-                None if text == "null" else str(Path(text).expanduser()) if last in PATH_KEYS else text
-            )
+            values[key] = None if text == "null" else str(Path(text).expanduser()) if last in PATH_KEYS else text
         else:
             values[key] = _value(word, text)
     return values

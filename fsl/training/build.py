@@ -3,17 +3,20 @@
 import inspect
 from typing import Any, TypedDict
 
+import numpy as np
 import torch
 from hydra.utils import get_class
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from torch import nn
 
+from fsl.data.graphs.graph import Graph
 from fsl.data.module import EpisodeDataModule
 from fsl.encoders.image import FrozenEncoder, ImageEncoder
 from fsl.episodes.seeds import seed_torch
 from fsl.errors import FslError, first_line
 from fsl.methods.base import Method
 from fsl.settings.schema import Component, RunConfig, invalid
+from fsl.training import checkpoints
 
 
 class Shape(TypedDict):
@@ -26,11 +29,8 @@ class Shape(TypedDict):
 
 
 def shape_of(data: EpisodeDataModule) -> Shape:
-    sampler, inputs = data.sampler("train"), data.source.inputs
-    width = inputs.features.shape[1] if data.config.data.kind == "graph" else inputs.shape[-1]
-    return Shape(
-        way=sampler.way, queries=sampler.way * sampler.query, classes=len(sampler.members), features=width
-    )
+    sampler, width = data.sampler("train"), _width(data.source.inputs)
+    return Shape(way=sampler.way, queries=sampler.way * sampler.query, classes=len(sampler.members), features=width)
 
 
 def build_method(config: RunConfig, shape: Shape, inputs: Any) -> Method:
@@ -53,14 +53,33 @@ def build_method(config: RunConfig, shape: Shape, inputs: Any) -> Method:
     return method
 
 
+def restore_method(saved: checkpoints.Checkpoint, data: EpisodeDataModule) -> Method:
+    """A checkpoint's method, for the data on which it is to be tested."""
+    config, shape, inputs = data.config, saved["fsl"]["shape"], data.target.inputs
+    width = _width(inputs)
+    method = build_method(config, shape, inputs)
+    if width != shape["features"] and method.state_dict():
+        raise FslError(
+            f"The checkpoint takes {shape['features']} features, and {(config.test_data or config.data).name} "
+            f"has {width}. To move between graphs, train with svd_width=512."
+        )
+    try:
+        method.load_state_dict(checkpoints.weights_of(saved))
+    except RuntimeError as error:
+        raise FslError("The checkpoint's weights do not fit these method.* or backbone.* settings.") from error
+    return method
+
+
+def _width(inputs: Graph | np.ndarray) -> int:
+    return (inputs.features if isinstance(inputs, Graph) else inputs).shape[-1]
+
+
 def _instantiate(section: str, component: Component, offered: dict[str, Any]) -> nn.Module:
     """Call the class with its settings, checked against its annotations, and whichever of `offered` it names."""
     try:
         cls = get_class(component.target)
     except (ImportError, ValueError) as error:
-        raise FslError(
-            f"Cannot import {section}._target_={component.target}: {first_line(error)}."
-        ) from error
+        raise FslError(f"Cannot import {section}._target_={component.target}: {first_line(error)}.") from error
     parameters = inspect.signature(cls, eval_str=True).parameters
     arguments = component.arguments
     for name, value in arguments.items():
@@ -68,9 +87,7 @@ def _instantiate(section: str, component: Component, offered: dict[str, Any]) ->
             raise FslError(f"{cls.__name__} takes no {section}.{name}. Remove it from the YAML.")
         if parameters[name].annotation is not inspect.Parameter.empty:
             try:
-                adapter: TypeAdapter = TypeAdapter(
-                    parameters[name].annotation, config=ConfigDict(allow_inf_nan=False)
-                )
+                adapter: TypeAdapter = TypeAdapter(parameters[name].annotation, config=ConfigDict(allow_inf_nan=False))
                 arguments[name] = adapter.validate_python(value)
             except ValidationError as error:
                 raise invalid(error, section, name) from None

@@ -69,9 +69,7 @@ def latest(folder: Path) -> Checkpoint | None:
         if error.__cause__ is None:  # refused rather than damaged
             raise
         if not previous.exists():
-            raise FslError(
-                f"{last} is damaged, with no earlier checkpoint. Delete {folder} to start again."
-            ) from error
+            raise FslError(f"{last} is damaged, with no earlier checkpoint. Delete {folder} to start again.") from error
     checkpoint = load(previous)
     say(f"{last} is damaged. Going back to {previous.name}, from step {checkpoint['global_step']}.")
     last.unlink()  # Otherwise the next save would move it over the good one.
@@ -88,9 +86,7 @@ class WholeFiles(CheckpointIO):
     def save_checkpoint(self, checkpoint: Checkpoint, path: Any, storage_options: Any = None) -> None:
         save(checkpoint, Path(path))
 
-    def load_checkpoint(
-        self, path: Any, map_location: Any = None, weights_only: bool | None = None
-    ) -> Checkpoint:
+    def load_checkpoint(self, path: Any, map_location: Any = None, weights_only: bool | None = None) -> Checkpoint:
         assert self.resume is not None  # `latest` has read and checked it.
         return self.resume
 

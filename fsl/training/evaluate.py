@@ -28,12 +28,8 @@ def evaluate(
     method.eval()
     items = torch.cat([part.flatten() for each in sets for part in (each.support, each.query)]).unique()
     pieces = items.split(data.items_at_once or len(items))
-    embeddings = torch.cat(
-        ranks.map(lambda piece: method.embed(data.inputs(split, piece, device)).cpu(), pieces)
-    )
-    if (
-        embeddings.is_floating_point()
-    ):  # A method that adapts its encoder to each task passes node ids through.
+    embeddings = torch.cat(ranks.map(lambda piece: method.embed(data.inputs(split, piece, device)).cpu(), pieces))
+    if embeddings.is_floating_point():  # A method that adapts its encoder to each task passes node ids through.
         embeddings = embeddings.to(device)
 
     def predict(episodes: Episodes) -> Tensor:
@@ -45,9 +41,7 @@ def evaluate(
             task = Task(some.support, some.support_labels.to(device), some.query, some.way)
             logits = method(task.map(lambda wanted: embeddings[torch.searchsorted(items, wanted)]))
             if logits.isnan().any():
-                raise FslError(
-                    f"The method's scores on the {split} episodes are not finite. Lower optimizer.lr."
-                )
+                raise FslError(f"The method's scores on the {split} episodes are not finite. Lower optimizer.lr.")
             return logits.argmax(dim=-1).cpu()
 
         return torch.cat(ranks.map(piece, range(0, len(episodes), size)))

@@ -46,13 +46,9 @@ def _train(stage: Stage, resume: checkpoints.Checkpoint | None) -> None:
     data, settings = stage.data, stage.data.config.trainer
     data.first_step, data.rank, data.world_size = stage.progress.steps, stage.ranks.rank, stage.ranks.size
     module = FewShotModule(stage.method.train(), data.config)
-    with progress(
-        stage.title, settings.max_steps, data.first_step, show=settings.enable_progress_bar
-    ) as update:
+    with progress(stage.title, settings.max_steps, data.first_step, show=settings.enable_progress_bar) as update:
         supervisor = Supervisor(stage, module, update)
-        trainer = make_trainer(
-            settings, stage.ranks, callbacks=[supervisor], plugins=[checkpoints.WholeFiles(resume)]
-        )
+        trainer = make_trainer(settings, stage.ranks, callbacks=[supervisor], plugins=[checkpoints.WholeFiles(resume)])
         trainer.fit(module, datamodule=data, ckpt_path=stage.folder / checkpoints.LAST if resume else None)
 
 

@@ -27,7 +27,7 @@ def pretrain(encoder: ImageEncoder, data: ImageDataModule, ranks: Ranks, log: Ca
     The stage lives in the cache, named by all that it depends on, so runs that differ only in
     method, shots or seed share it.
     """
-    batches = ClassificationDataModule(_pretraining_config(data))
+    batches = ClassificationDataModule(_pretraining_config(data), data.source)
     config, shape = batches.config, shape_of(batches)
     key = without(identity(config, batches.source_sha256), "trainer.log_every_n_steps")
     folder = cache_dir() / "pretrained" / f"{config.data.name}-{key['backbone.name']}-{digest(key)[:12]}"

@@ -18,14 +18,13 @@ from fsl.data.graphs.module import GraphDataModule
 from fsl.data.images.module import ImageDataModule
 from fsl.data.module import EpisodeDataModule
 from fsl.encoders.image import FrozenEncoder
-from fsl.errors import FslError
 from fsl.files import locked
 from fsl.methods.base import Method
 from fsl.methods.image.base import ImageMethod
 from fsl.settings.identity import Identity, folder_name, identity
 from fsl.settings.schema import PROTOCOLS, RunConfig
 from fsl.training import checkpoints
-from fsl.training.build import Shape, build_method, shape_of
+from fsl.training.build import Shape, build_method, restore_method, shape_of
 from fsl.training.evaluate import evaluate
 from fsl.training.fit import fit
 from fsl.training.folder import claim
@@ -51,11 +50,10 @@ def run(config: RunConfig, saved: checkpoints.Checkpoint | None = None) -> tuple
             stack.enter_context(silenced())
         # Whatever can be refused is refused here, before there are other processes or a folder.
         data = open_data(config)
+        data.check()
         shape = saved["fsl"]["shape"] if saved else shape_of(data)
-        method = _restore(saved, data) if saved else build_method(config, shape, data.source.inputs)
-        key = identity(config, data.sha256) | (
-            {"checkpoint (contents)": _weights_sha256(method)} if saved else {}
-        )
+        method = restore_method(saved, data) if saved else build_method(config, shape, data.source.inputs)
+        key = identity(config, data.sha256) | ({"checkpoint (contents)": _weights_sha256(method)} if saved else {})
         folder = Path(config.out or Path("runs") / folder_name(config, key))
 
         ranks = stack.enter_context(launched(fabric))
@@ -131,24 +129,6 @@ def _train(
     }
 
 
-def _restore(saved: checkpoints.Checkpoint, data: EpisodeDataModule) -> Method:
-    config, shape, inputs = data.config, saved["fsl"]["shape"], data.target.inputs
-    width = inputs.features.shape[1] if config.data.kind == "graph" else inputs.shape[-1]
-    method = build_method(config, shape, inputs)
-    if width != shape["features"] and method.state_dict():
-        raise FslError(
-            f"The checkpoint takes {shape['features']} features, and {(config.test_data or config.data).name} "
-            f"has {width}. To move between graphs, train with svd_width=512."
-        )
-    try:
-        method.load_state_dict(checkpoints.weights_of(saved))
-    except RuntimeError as error:
-        raise FslError(
-            "The checkpoint's weights do not fit these method.* or backbone.* settings."
-        ) from error
-    return method
-
-
 def _test(method: Method, data: EpisodeDataModule, ranks: Ranks, training: dict[str, Any]) -> records.Results:
     config, task, start = data.config, data.config.task, time.monotonic()
     if (encoder := _frozen(method)) and isinstance(data, ImageDataModule):
@@ -156,9 +136,7 @@ def _test(method: Method, data: EpisodeDataModule, ranks: Ranks, training: dict[
     every = method.transductive if task.all_protocols is None else task.all_protocols
     sets, scores = {}, {}
     if task.test_episodes:  # Tuning leaves the test classes unseen.
-        sets = {
-            protocol: data.test_episodes(protocol) for protocol in (PROTOCOLS if every else [task.queries])
-        }
+        sets = {protocol: data.test_episodes(protocol) for protocol in (PROTOCOLS if every else [task.queries])}
         scores = dict(zip(sets, evaluate(method, data, "test", list(sets.values()), ranks), strict=True))
     return {
         "format": records.FORMAT,
@@ -180,9 +158,7 @@ def _test(method: Method, data: EpisodeDataModule, ranks: Ranks, training: dict[
 
 
 def _weights_sha256(method: Method) -> str:
-    return hashlib.sha256(
-        b"".join(tensor.numpy().tobytes() for tensor in method.state_dict().values())
-    ).hexdigest()
+    return hashlib.sha256(b"".join(tensor.numpy().tobytes() for tensor in method.state_dict().values())).hexdigest()
 
 
 @contextmanager

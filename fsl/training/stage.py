@@ -90,9 +90,7 @@ class Stage:
         progress = self.progress
         if self.ranks.leads and progress.best_scores:
             record = self.record(resumable=False)
-            checkpoints.save_weights(
-                progress.best_weights, progress.best_step, record, self.folder / checkpoints.BEST
-            )
+            checkpoints.save_weights(progress.best_weights, progress.best_step, record, self.folder / checkpoints.BEST)
 
     def save_metrics(self) -> None:
         if self.ranks.leads:

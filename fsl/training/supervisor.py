@@ -65,9 +65,7 @@ class Supervisor(Callback):
         if signum := self.stage.ranks.highest(self.signum)[0]:
             raise Interrupted(signum)
 
-    def on_save_checkpoint(
-        self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
-    ) -> None:
+    def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
         checkpoint["fsl"] = self.stage.record(resumable=True)
 
     def _tick(self) -> float:
@@ -82,9 +80,7 @@ class Supervisor(Callback):
             return
         if self.stage.ranks.device.type == "cpu":
             expected = duration(step_seconds * (last - self.first_step))
-            say(
-                f"Expected time on this CPU: about {expected} for {last - self.first_step:,} steps, plus validation."
-            )
+            say(f"Expected time on this CPU: about {expected} for {last - self.first_step:,} steps, plus validation.")
 
     def _read_losses(self) -> None:
         progress = self.stage.progress
@@ -103,16 +99,9 @@ class Supervisor(Callback):
         progress, optimizer = self.stage.progress, self.config.optimizer
         row: Row = {}
         if progress.losses:
-            row = {
-                key: sum(each[key] for each in progress.losses) / len(progress.losses)
-                for key in progress.losses[0]
-            }
-            row["train/lr"] = optimizer.lr * rate_factor(
-                optimizer, self.config.trainer.max_steps, progress.steps - 1
-            )
-            row["train/steps_per_second"] = (progress.steps - self.pace[0]) / (
-                time.monotonic() - self.pace[1]
-            )
+            row = {key: sum(each[key] for each in progress.losses) / len(progress.losses) for key in progress.losses[0]}
+            row["train/lr"] = optimizer.lr * rate_factor(optimizer, self.config.trainer.max_steps, progress.steps - 1)
+            row["train/steps_per_second"] = (progress.steps - self.pace[0]) / (time.monotonic() - self.pace[1])
             progress.losses.clear()
         if validating:
             row |= self.stage.validate()

@@ -1,30 +1,26 @@
 # @package _global_
-# The paper's Conv-4 recipe.
+# Ours: a narrow head on a short schedule, for a frozen backbone.
 defaults:
-  - /backbone: conv4
+  - /method/image/trpn@_global_
 
 about:
-  title: TRPN
-  faster: +exp=trpn_mini_fast
+  preset: true
 
 method:
-  name: trpn
-  _target_: fsl.methods.image.trpn.Trpn
-  transductive: true
-  adjacency: normalised
-  relational_nodes: true
-  pseudo_nodes: true
-  uniqueness: true
-  phi_hidden: [640, 320]
-  scorer_hidden: [320, 160]
-  phi_loss: 1.0
-  phi_pairs: all
+  phi_hidden: [128, 32]
+  scorer_hidden: [256, 64]
 
 optimizer:
-  lr: 0.001
-  weight_decay: 1.0e-6
-  schedule: halve
-  halve_every: 15000
+  name: adamw
+  lr: 0.002
+  weight_decay: 0.05
+  schedule: one_cycle
 
 trainer:
-  max_steps: 100000
+  max_steps: 3000
+  val_check_interval: 500
+
+quick:
+  trainer:
+    max_steps: 600
+    val_check_interval: 300

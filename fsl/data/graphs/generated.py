@@ -27,6 +27,4 @@ def generated_graph() -> Dataset[Graph]:
     classmates = labels[sources] * NODES_PER_CLASS + rng.randint(NODES_PER_CLASS, size=len(sources))
     targets = np.where(rng.rand(len(sources)) < 0.75, classmates, rng.randint(nodes, size=len(sources)))
     edges = np.stack([sources, targets])
-    return labelled_graph(
-        "the built-in graph", sp.csr_array(counts), edges, [classes[c] for c in labels], names
-    )
+    return labelled_graph("the built-in graph", sp.csr_array(counts), edges, [classes[c] for c in labels], names)

@@ -26,9 +26,7 @@ class Graph:
         from torch_geometric.utils import remove_self_loops, to_undirected
 
         edge_index, _ = remove_self_loops(torch.from_numpy(edges.astype(np.int64)))
-        features = (
-            sp.csr_array(features, dtype=np.float32) if sp.issparse(features) else features.astype(np.float32)
-        )
+        features = sp.csr_array(features, dtype=np.float32) if sp.issparse(features) else features.astype(np.float32)
         return cls(features, to_undirected(edge_index, num_nodes=features.shape[0]))
 
     def __len__(self) -> int:
@@ -78,14 +76,10 @@ def labelled_graph(
     with np.errstate(over="ignore"):
         graph = Graph.from_edges(features, edges)
     z = graph.features
-    parts = (
-        [z] if isinstance(z, np.ndarray) else [z.data, z.indices.astype(np.int64), z.indptr.astype(np.int64)]
-    )
+    parts = [z] if isinstance(z, np.ndarray) else [z.data, z.indices.astype(np.int64), z.indptr.astype(np.int64)]
     if not np.isfinite(parts[0]).all():
         node = np.flatnonzero(~np.isfinite(z.sum(axis=1)))[0]
-        raise FslError(
-            f"{source} has a feature that is not finite (NaN or infinite) at node {node}. Mend it."
-        )
+        raise FslError(f"{source} has a feature that is not finite (NaN or infinite) at node {node}. Mend it.")
 
     names = sorted({label for label in labels if label is not None}, key=lambda name: (len(name), name))
     index = {name: c for c, name in enumerate(names)}

@@ -72,22 +72,16 @@ def read_cora70(topics_path: Path, references_path: Path, terms_path: Path) -> D
     """The papers that have terms and belong to a leaf of the topic tree."""
     with reading(terms_path, "JSON of {paper: {term: weight}}"):
         terms = {int(paper): dict(weights) for paper, weights in json.loads(terms_path.read_bytes()).items()}
-        column = {
-            term: i for i, term in enumerate(sorted({term for each in terms.values() for term in each}))
-        }
+        column = {term: i for i, term in enumerate(sorted({term for each in terms.values() for term in each}))}
     with reading(topics_path, "JSON of {topic: [papers]}"):
         topics = json.loads(topics_path.read_bytes())
         leaves = [topic for topic in topics if not any(other.startswith(f"{topic}/") for other in topics)]
         topic_of = {paper: topic for topic in leaves for paper in topics[topic] if paper in terms}
     node = {paper: i for i, paper in enumerate(sorted(topic_of))}
     with reading(references_path, "JSON of [[citing, cited]]"):
-        pairs = [
-            (node[a], node[b]) for a, b in json.loads(references_path.read_bytes()) if a in node and b in node
-        ]
+        pairs = [(node[a], node[b]) for a, b in json.loads(references_path.read_bytes()) if a in node and b in node]
     with reading(terms_path, "JSON of {paper: {term: weight}}"):
-        entries = [
-            (i, column[term], float(w)) for paper, i in node.items() for term, w in terms[paper].items()
-        ]
+        entries = [(i, column[term], float(w)) for paper, i in node.items() for term, w in terms[paper].items()]
         rows, columns, weights = zip(*entries, strict=True)
     features = sp.csr_array((weights, (rows, columns)), shape=(len(node), len(column)))
     return labelled_graph(terms_path, features, np.array(pairs).reshape(-1, 2).T, [topic_of[p] for p in node])

@@ -16,11 +16,7 @@ def read_index(path: Path) -> list[tuple[str, str]]:
             rows = ([cell.strip() for cell in row] for row in reader)
             for header in ([cell.lower() for cell in row] for row in rows):
                 if "filename" in header and "label" in header:
-                    found = [
-                        dict(zip(header, row, strict=False)) | {"": reader.line_num}
-                        for row in rows
-                        if any(row)
-                    ]
+                    found = [dict(zip(header, row, strict=False)) | {"": reader.line_num} for row in rows if any(row)]
                     return _checked(path, found)
     raise FslError(f"{path} has no header with the columns filename and label. Add one.")
 

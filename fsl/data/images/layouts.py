@@ -73,9 +73,7 @@ def class_folders(*roots: Path) -> Layout | None:
     found = [(parts, path) for parts, path in found if parts]
     split_of = {word: split for split, words in SPELLINGS.items() for word in words}
     if all(len(parts) > 1 and parts[0].lower() in split_of for parts, _ in found):
-        entries = [
-            Entry(split_of[parts[0].lower()], "/".join(parts[1:]), path, str(path)) for parts, path in found
-        ]
+        entries = [Entry(split_of[parts[0].lower()], "/".join(parts[1:]), path, str(path)) for parts, path in found]
     else:
         entries = [Entry(None, "/".join(parts), path, str(path)) for parts, path in found]
     return _listed(entries) if entries else None
@@ -89,9 +87,7 @@ def _csv_layout(folder: Path) -> Layout | None:
         for filename, label in read_index(index):
             path = folder / "images" / filename
             if not path.is_file():
-                raise FslError(
-                    f"{path} is missing, though {index.name} lists it. Restore it, or remove its row."
-                )
+                raise FslError(f"{path} is missing, though {index.name} lists it. Restore it, or remove its row.")
             entries.append(Entry(split, label, path, str(path)))
     return _listed(entries, *(index for (index,) in files.values()))
 
@@ -102,9 +98,7 @@ def _ren(files: dict[str, list[Path]]) -> Iterator[Entry]:
             content = read_pickle(path)
             for label, rows in content["class_dict"].items():
                 for row in rows:
-                    yield Entry(
-                        split, text(label), content["image_data"][row].copy(), f"image {row} of {path}"
-                    )
+                    yield Entry(split, text(label), content["image_data"][row].copy(), f"image {row} of {path}")
             del content
 
 

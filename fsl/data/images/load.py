@@ -65,9 +65,7 @@ def _omniglot(config: DataConfig) -> Layout:
     folder = folder_of(config)
     halves = [name.removesuffix(".zip") for name in config.files]
     for parent in (folder, folder / "omniglot-py"):
-        if all((parent / half).is_dir() for half in halves) and (
-            found := class_folders(*(parent / h for h in halves))
-        ):
+        if all((parent / half).is_dir() for half in halves) and (found := class_folders(*(parent / h for h in halves))):
             return found
     if found := class_folders(folder):
         return found
@@ -115,7 +113,5 @@ def _decode_all(layout: Layout, config: DataConfig, notes: dict[str, Any]) -> It
 def _feature_row(entry: Entry, shape: tuple[int, ...] | None) -> np.ndarray:
     row = np.asarray(entry.picture, dtype=np.float32).reshape(1, -1)
     if not np.isfinite(row).all() or row.shape != (shape or row.shape):
-        raise FslError(
-            f"The features of {entry.name} are not finite, or differ in width from the rest. Mend them."
-        )
+        raise FslError(f"The features of {entry.name} are not finite, or differ in width from the rest. Mend them.")
     return row

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from fsl.console import progress
 from fsl.data.cache import cached_rows
+from fsl.data.dataset import Dataset
 from fsl.data.images.augment import augment, shrink
 from fsl.data.images.load import load_images
 from fsl.data.module import Batch, EpisodeDataModule
@@ -25,8 +26,8 @@ SHARD = 2048  # Features are cached in pieces, so that an interruption loses lit
 class ImageDataModule(EpisodeDataModule):
     items_at_once = 64
 
-    def __init__(self, config: RunConfig) -> None:
-        source = load_images(config.data)
+    def __init__(self, config: RunConfig, source: Dataset | None = None) -> None:
+        source = source or load_images(config.data)
         super().__init__(config, source, load_images(config.test_data) if config.test_data else source)
         self._backbone: tuple[Callable[[Tensor], Tensor], str] | None = None
         self._features: dict[str, tuple[np.ndarray, np.ndarray]] = {}
@@ -76,9 +77,7 @@ class ImageDataModule(EpisodeDataModule):
     def batch(self, step: int, device: torch.device) -> Batch:
         size = self.tasks_per_step
         if size < self.world_size:
-            raise FslError(
-                f"task.per_step={size} cannot be split among {self.world_size} processes. Raise it."
-            )
+            raise FslError(f"task.per_step={size} cannot be split among {self.world_size} processes. Raise it.")
         episodes = self.training_episodes(range(step * size + self.rank, (step + 1) * size, self.world_size))
         task = self.task("train", episodes, device)
         if self._backbone is None:
@@ -95,17 +94,13 @@ class ImageDataModule(EpisodeDataModule):
 class ClassificationDataModule(ImageDataModule):
     """A batch is one task with no support, whose classes are all the training classes."""
 
-    splits_in_use = ("train", "val")
-
     @cached_property
     def _train_items(self) -> np.ndarray:
         return self.items("train")
 
     @cached_property
     def _order(self) -> Callable[[int], np.ndarray]:
-        return lru_cache(1)(
-            lambda epoch: generator(self.config.seed, "epoch", epoch).permutation(self._train_items)
-        )
+        return lru_cache(1)(lambda epoch: generator(self.config.seed, "epoch", epoch).permutation(self._train_items))
 
     def batch(self, step: int, device: torch.device) -> Batch:
         settings = self.config.pretrain
@@ -116,8 +111,6 @@ class ClassificationDataModule(ImageDataModule):
         images = self.augmented(step, self._stored("train", items).to(device))
         if settings.small_size and step < settings.small_share * self.config.trainer.max_steps:
             images = shrink(images, min(settings.small_size, images.shape[-1]))
-        labels = torch.from_numpy(np.searchsorted(self.classes["train"], self.source.labels[items])).to(
-            device
-        )
+        labels = torch.from_numpy(np.searchsorted(self.classes["train"], self.source.labels[items])).to(device)
         task = Task(images[None, :0], labels[None, :0], images[None], len(self.classes["train"]))
         return Batch(step, task, labels[None], len(items) * self.world_size / size)

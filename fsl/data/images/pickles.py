@@ -35,9 +35,7 @@ _NUMPY = {
     "dtype": _Dtype,
     "_reconstruct": lambda *_: _Array(0),
     "scalar": lambda dtype, data: np.frombuffer(data, dtype.dtype)[0].item(),
-    "_frombuffer": lambda data, dtype, shape, order: np.frombuffer(data, dtype.dtype).reshape(
-        shape, order=order
-    ),
+    "_frombuffer": lambda data, dtype, shape, order: np.frombuffer(data, dtype.dtype).reshape(shape, order=order),
 }
 _PLAIN = {
     ("collections", "OrderedDict"): collections.OrderedDict,

@@ -85,7 +85,6 @@ def across_tasks(prototypes: Tensor, pairs: ClassPairs, lam: Tensor) -> Samples:
     own = pairs.first.unsqueeze(1) * way + labels
     other = pairs.second.unsqueeze(1) * way + pairs.partner.gather(1, labels)
     a, b = (
-        prototypes.flatten(0, 1).index_select(0, index.flatten()).unflatten(0, index.shape)
-        for index in (own, other)
+        prototypes.flatten(0, 1).index_select(0, index.flatten()).unflatten(0, index.shape) for index in (own, other)
     )
     return Samples(mix(a, b, lam), labels)

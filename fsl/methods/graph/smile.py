@@ -97,9 +97,7 @@ class Smile(Method):
 
     def logits(self, support: Samples, query: Tensor, way: int) -> Tensor:
         """−d(θX, C) of eq. 6 and 7, with squared distances."""
-        return -squared_distances(
-            query if self.theta is None else self.theta * query, class_means(*support, way)
-        )
+        return -squared_distances(query if self.theta is None else self.theta * query, class_means(*support, way))
 
     def loss(self, task: Task, query_labels: Tensor) -> dict[str, Tensor]:
         """Eq. 6: each task's mean cross-entropy, summed over the real and the new tasks."""

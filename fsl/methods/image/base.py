@@ -27,7 +27,5 @@ class PairwiseMethod(ImageMethod):
 
 def require_frozen(encoder: ImageEncoder) -> ImageEncoder:
     if not encoder.frozen:
-        raise FslError(
-            "This method does not train, so it needs a pre-trained backbone. Set backbone.mode=frozen."
-        )
+        raise FslError("This method does not train, so it needs a pre-trained backbone. Set backbone.mode=frozen.")
     return encoder

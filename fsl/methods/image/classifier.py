@@ -22,6 +22,4 @@ class Classifier(ImageMethod):
 
     def loss(self, task: Task, query_labels: Tensor) -> dict[str, Tensor]:
         logits = self.head(task.query).flatten(0, 1)
-        return {
-            "classes": F.cross_entropy(logits, query_labels.flatten(), label_smoothing=self.label_smoothing)
-        }
+        return {"classes": F.cross_entropy(logits, query_labels.flatten(), label_smoothing=self.label_smoothing)}

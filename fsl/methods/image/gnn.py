@@ -44,9 +44,7 @@ class Gnn(PairwiseMethod):
 
     def check(self, task: TaskConfig) -> None:
         if task.way != self.way:
-            raise FslError(
-                f"gnn has one output for each of {self.way} classes, so it cannot do task.way={task.way}."
-            )
+            raise FslError(f"gnn has one output for each of {self.way} classes, so it cannot do task.way={task.way}.")
 
     def tasks_at_once(self, items: int) -> int:
         return max(1, super().tasks_at_once(items) // (1 if self.transductive else self.way))

@@ -44,9 +44,7 @@ class NormedMlp(nn.Sequential):
     def __init__(self, widths: Sequence[int]) -> None:
         super().__init__()
         for inputs, outputs in pairwise(widths):
-            self.extend(
-                [nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs), nn.LeakyReLU(inplace=True)]
-            )
+            self.extend([nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs), nn.LeakyReLU(inplace=True)])
 
     def forward(self, x: Tensor) -> Tensor:
         return super().forward(x.flatten(0, -2)).unflatten(0, x.shape[:-1])

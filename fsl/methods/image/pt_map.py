@@ -49,9 +49,7 @@ class PtMap(ImageMethod):
         return F.normalize(features.sign() * features.abs() ** self.power, dim=-1)
 
     def forward(self, task: Task) -> Tensor:
-        support, query = (
-            F.normalize(x - x.mean(dim=1, keepdim=True), dim=-1) for x in (task.support, task.query)
-        )
+        support, query = (F.normalize(x - x.mean(dim=1, keepdim=True), dim=-1) for x in (task.support, task.query))
         labels, items = membership(task.support_labels, task.way), torch.cat([support, query], dim=1)
 
         def assign(centres: Tensor) -> Tensor:

@@ -80,9 +80,7 @@ class Trpn(PairwiseMethod):
     ) -> None:
         super().__init__(encoder)
         if not (transductive or relational_nodes):
-            raise FslError(
-                "method.relational_nodes=false needs method.transductive=true. Change one of them."
-            )
+            raise FslError("method.relational_nodes=false needs method.transductive=true. Change one of them.")
         self.queries, self.transductive, self.normalised = queries, transductive, adjacency == "normalised"
         self.relational_nodes, self.pseudo_nodes, self.uniqueness = relational_nodes, pseudo_nodes, uniqueness
         self.phi_loss, self.phi_pairs = phi_loss, phi_pairs
@@ -118,9 +116,7 @@ class Trpn(PairwiseMethod):
         g, labels, supports = task.items, node_labels(task), task.support.shape[1]
         phi = self.phi.all_pairs(g, g)
 
-        if (
-            not self.transductive
-        ):  # §2.2: a graph for each query, of the support and that query's pseudo node.
+        if not self.transductive:  # §2.2: a graph for each query, of the support and that query's pseudo node.
             nodes = self._nodes_per_query(task)
             a = self.adjacency(phi[:, nodes.unsqueeze(-1), nodes.unsqueeze(-2)], labels[:, nodes])
             return Relations(phi, self.phi(self.propagate(a, g[:, nodes], task.query)))
@@ -131,9 +127,7 @@ class Trpn(PairwiseMethod):
         if self.relational_nodes:
             return Relations(phi, self.scorer(self.propagate(a, g[:, :n], task.query.flatten(1))).mT)
         v = self.propagation(a @ g[:, :n]).relu()
-        return Relations(
-            phi, self.pair_scorer.all_pairs(v[:, supports:] if self.pseudo_nodes else task.query, v)
-        )
+        return Relations(phi, self.pair_scorer.all_pairs(v[:, supports:] if self.pseudo_nodes else task.query, v))
 
     def _nodes_per_query(self, task: Task) -> Tensor:
         """Which of the episode's images make up each query's own graph: (queries, nodes of that graph)."""

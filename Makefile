@@ -1,0 +1,39 @@
+# Every target sets up .venv first, if it needs to. ARGS="key=value ..." passes settings on.
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+READY = $(VENV)/.installed
+
+.PHONY: help install demo test test-slow lint reproduce-table2
+
+help:
+	@echo "make demo              train SMILE and TRPN on built-in data, with no download"
+	@echo "make test              the test suite; make test-slow adds real processes, faults and installs"
+	@echo "make lint              ruff and mypy"
+	@echo "make reproduce-table2  SMILE's Table 2; ARGS=\"...\" passes settings to fsl.table"
+
+install: $(READY)
+
+$(READY): pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+demo: $(READY)
+	$(BIN)/python -m fsl.run +exp=trpn_demo $(ARGS)
+	$(BIN)/python -m fsl.table +table=smile_table2 datasets=demo_graph methods=protonet,smile train_tasks=5,20 \
+		seeds=2 budget=quick out=runs/demo $(ARGS)
+
+test: $(READY)
+	$(BIN)/python -m pytest -n 2 -m "not slow" $(ARGS)
+
+test-slow: $(READY)
+	$(BIN)/python -m pytest -n 2 -m slow $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+reproduce-table2: $(READY)
+	$(BIN)/python -m fsl.table +table=smile_table2 $(ARGS)

@@ -1,0 +1,9 @@
+# @package _global_
+# TRPN on a WRN-28-10 that is pre-trained by classification and then frozen. The head has the paper's schedule.
+defaults:
+  - override /data: mini_imagenet
+  - override /method: image/trpn
+  - override /backbone: wrn28
+
+backbone:
+  mode: frozen

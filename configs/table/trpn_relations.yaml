@@ -1,0 +1,2 @@
+title: "TRPN's Fig. 3"
+kind: relations

@@ -1,0 +1,21 @@
+title: "TRPN's Table 1: miniImageNet"
+published: trpn_table1
+datasets: [mini_imagenet]
+methods: [protonet, gnn, egnn, pt_map, alpha_tim, trpn, trpn_wrn]
+shots: [1, 5]
+settings:
+  task.all_protocols: true
+rows:
+  trpn_wrn: {title: "TRPN, WRN-28-10", settings: {exp: trpn_mini_wrn}}
+
+quick:
+  note: >-
+    A shortened run, not the paper's recipe: every row is on the frozen Conv-4 of +exp=trpn_mini_fast, pre-trained
+    for 8 epochs on 52-pixel images, and the trained heads are narrow and take a few hundred steps.
+  settings:
+    exp: trpn_mini_fast
+    task.val_episodes: 500
+    task.test_episodes: 2000
+  methods: [protonet, gnn, egnn, pt_map, alpha_tim, trpn]
+  rows:
+    trpn: {title: TRPN, settings: {method: trpn_fast}}

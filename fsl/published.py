@@ -1,0 +1,30 @@
+"""The papers' own figures, in percent, from experiments/published."""
+
+import csv
+from functools import cache
+
+from fsl.files import shipped
+
+
+@cache
+def _records(table: str | None) -> list[dict[str, str]]:
+    if table is None:
+        return []
+    with (shipped("experiments") / "published" / f"{table}.csv").open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def published_rows(table: str | None) -> list[str]:
+    """In the paper's order."""
+    return list(dict.fromkeys(record["row"] for record in _records(table)))
+
+
+def published_scores(
+    table: str | None, row: str, data: str, way: int, shot: int, tasks: int | None
+) -> dict[str, float]:
+    """Whichever of "accuracy" and "macro_f1" the paper gives for this very setting."""
+    wanted = {"row": row, "data": data, "way": str(way), "shot": str(shot), "train_tasks": str(tasks or "")}
+    for record in _records(table):
+        if wanted.items() <= record.items():
+            return {key: float(record[key]) for key in ("accuracy", "macro_f1") if record[key]}
+    return {}

@@ -1,0 +1,106 @@
+"""A table as Markdown, LaTeX, CSV and terminal text. Names and reasons stay text in each."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from fsl.reports.scores import METRICS, Place
+from fsl.reports.sheet import NOT_RUN, Entry, Sheet
+
+LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
+LATEX |= {"×": r"$\times$", "→": r"$\rightarrow$", "†": r"$^\dagger$", "‡": r"$^\ddagger$", "α": r"$\alpha$"}
+LATEX |= {"θ": r"$\theta$", "′": "$'$", "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
+
+
+def markdown(sheet: Sheet, level: int = 1) -> str:
+    def text(raw: str) -> str:
+        return re.sub(r"([\\`*|<>\[\]&]|(?<!\w)_|_(?!\w))", r"\\\1", raw)
+
+    def cell(entry: Entry) -> str:
+        return {"best": "**{}**", "second": "<ins>{}</ins>", None: "{}"}[entry.mark].format(text(entry.text))
+
+    parts = [f"{'#' * level} {text(sheet.title)}"]
+    for block in sheet.blocks:
+        lines = [map(text, block.header), ["---", *["---:"] * (len(block.header) - 1)]]
+        lines += [map(cell, row) for row in block.rows]
+        parts += [f"{'#' * (level + 1)} {text(block.title)}", "\n".join(f"| {' | '.join(line)} |" for line in lines)]
+    return "\n\n".join([*parts, "\n".join(f"- {text(note)}" for note in sheet.notes)]) + "\n"
+
+
+def latex(sheet: Sheet) -> str:
+    def text(raw: str) -> str:
+        return raw.translate(str.maketrans(LATEX))
+
+    def cell(entry: Entry) -> str:
+        command = {"best": r"\textbf", "second": r"\underline"}.get(entry.mark or "")
+        return f"{command}{{{text(entry.text)}}}" if command else text(entry.text)
+
+    lines = [r"% Needs \usepackage{booktabs,graphicx}"]
+    for block in sheet.blocks:
+        lines += [r"\begin{table*}", rf"\caption{{{text(sheet.title)}: {text(block.title)}}}"]
+        lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
+        lines += [rf"\begin{{tabular}}{{l{'r' * (len(block.header) - 1)}}}", r"\toprule"]
+        lines += [" & ".join(map(text, block.header)) + r" \\", r"\midrule"]
+        lines += [" & ".join(map(cell, row)) + r" \\" for row in block.rows]
+        lines += [r"\bottomrule", r"\end{tabular}}"]
+        if block is sheet.blocks[-1]:
+            lines += [rf"\par{{\footnotesize {text(note)}}}" for note in sheet.notes]
+        lines += [r"\end{table*}", ""]
+    return "\n".join(lines)
+
+
+def show(sheet: Sheet) -> None:
+    # A wide table is better wrapped by the terminal than squeezed into ellipses.
+    out = Console(width=1000, markup=False, highlight=False, emoji=False)
+    out.print(sheet.title)
+    for block in sheet.blocks:
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+        for name in block.header:
+            table.add_column(Text("\n".join(name.rsplit(" ", 1))), justify="right" if table.columns else "left")
+        for row in block.rows:
+            styles = {"best": "bold", "second": "underline", None: ""}
+            table.add_row(*(Text(entry.text, styles[entry.mark]) for entry in row))
+        out.print(f"\n{block.title}", table)
+    out.print("\n".join(note for note in sheet.notes if not note.startswith("Not run")), soft_wrap=True)
+
+
+def records(places: Sequence[Place]) -> Iterator[dict[str, Any]]:
+    """One for each place and query protocol. Scores are in percent, as the papers' are."""
+    for place in places:
+        for protocol in place.protocols or [""]:
+            main = protocol == (place.protocols or [""])[0]
+            record: dict[str, Any] = {"data": place.dataset, "method": place.row}
+            record |= {key.removeprefix("task."): value for key, value in place.column.settings}
+            record |= {"queries": protocol, "status": NOT_RUN if place.problem else "measured"}
+            for metric in METRICS:
+                pooled = [round(100 * value, 2) for value in place.pooled(protocol, metric)] if protocol else [None] * 2
+                record |= dict(zip((metric, f"{metric}_ci95"), pooled, strict=True))
+            record |= {f"published_{metric}": place.published.get(metric) if main else None for metric in METRICS}
+            seeds = place.by_seed(protocol)
+            yield record | {
+                "accuracy_by_seed": " ".join(f"{100 * scores['accuracy']:.2f}" for scores in seeds),
+                "steps_by_seed": " ".join(str(run["steps"]) for run in place.runs),
+                "best_step_by_seed": " ".join(str(run["best_step"]) for run in place.runs),
+                "episodes": sum(scores["episodes"] for scores in seeds),
+                "transductive": any(run["transductive"] for run in place.runs),
+                "reason": place.problem,
+            }
+
+
+def as_csv(rows: Sequence[dict[str, Any]]) -> str:
+    def inert(value: Any) -> Any:  # A spreadsheet would run these as formulas.
+        return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({key: inert(value) for key, value in row.items()} for row in rows)
+    return text.getvalue()

@@ -1,0 +1,118 @@
+"""A table laid out as text, before any one format."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from fsl.reports.scores import METRICS, VALIDATION, Place
+from fsl.settings.table import CONTROL, Plan
+
+NOT_RUN = "not run"
+
+
+class Entry(NamedTuple):
+    text: str
+    mark: str | None = None  # "best" or "second"
+
+
+class Block(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[Entry]]
+
+
+class Sheet(NamedTuple):
+    title: str
+    blocks: list[Block]  # one for each data set and query protocol
+    notes: list[str]
+
+
+def lay_out(plan: Plan, places: Sequence[Place]) -> Sheet:
+    blocks = []
+    for dataset in plan.table.datasets:
+        here = [place for place in places if place.dataset == dataset]
+        protocols = list(dict.fromkeys(protocol for place in here for protocol in place.protocols)) or [""]
+        for protocol in protocols:
+            title = dataset.replace(":", " → ")
+            if protocol == VALIDATION:
+                title += ", validation classes"
+            elif protocols != ["balanced"] and protocol:
+                title += f", {protocol} queries"
+            blocks.append(_block(plan, here, title, protocol, main=protocol == protocols[0]))
+    return Sheet(plan.table.title, blocks, list(_notes(plan, places)))
+
+
+def _block(plan: Plan, places: Sequence[Place], title: str, protocol: str, *, main: bool) -> Block:
+    at = {(place.row, place.column): place for place in places}
+    cited = {place.column for place in places if place.published and main}
+    header = ["Method"]
+    for column in plan.columns:
+        names = ["Acc", "F1", "published"] if column in cited else ["Acc", "F1"]
+        header += [f"{column.label} {name}".strip() for name in names]
+
+    rows = []
+    for row, name in plan.titles.items():
+        mine = [at[row, column] for column in plan.columns]
+        if not main and not any(protocol in place.protocols for place in mine):
+            continue
+        transductive = any(run["transductive"] for place in mine for run in place.runs)
+        entries = [Entry(name + " (control)" * (row == CONTROL) + " †" * transductive)]
+        for place in mine:
+            entries += [_entry(place, protocol, metric, main) for metric in METRICS]
+            if place.column in cited:
+                entries.append(Entry(" / ".join(f"{value:.2f}" for value in place.published.values())))
+        rows.append(entries)
+    return Block(title, header, rows)
+
+
+def _entry(place: Place, protocol: str, metric: str, main: bool) -> Entry:
+    if protocol not in place.protocols:
+        return Entry(NOT_RUN)
+    mean, width = place.pooled(protocol, metric)
+    flag = " ‡" if place.unfinished and metric == "accuracy" else ""
+    return Entry(f"{100 * mean:.2f} ± {100 * width:.2f}{flag}", place.marks.get(metric) if main else None)
+
+
+def _notes(plan: Plan, places: Sequence[Place]) -> Iterator[str]:
+    table, runs = plan.table, [run for place in places for run in place.runs]
+    if table.note:
+        yield table.note
+    if runs:
+        task, split = runs[0]["config"]["task"], "test" if runs[0]["test"] else "val"
+        shots = "" if table.shots else f" {task['shot']}-shot"
+        hardware = sorted(
+            {f"{run['hardware']['device']}, {run['hardware']['threads']} thread(s) a run" for run in runs}
+        )
+        yield (
+            f"Measured: {task['way']}-way{shots}, {task['way'] * task['query']} queries an episode, budget={table.budget}, "
+            f"on {'; '.join(hardware)}. Percent, with the 95% interval over {table.seeds} seed(s) × "
+            f"{runs[0][split]['episodes']:,} episodes. Seeds can differ by more than that interval: table.csv has each."
+        )
+    if changed := [f"{key}={value}" for key, value in table.settings.items() if _worth_stating(key)]:
+        yield f"Every cell has {' '.join(changed)}."
+    if any(place.marks for place in places):
+        yield (
+            "Among the paper's methods, the runner-up is underlined, and the best is bold if a paired t-test "
+            "over the test episodes supports its lead at 95%."
+        )
+    if any(place.published for place in places):
+        yield "The published columns are the paper's own figures (Acc / F1, or Acc alone), not measured here."
+    if any(run["transductive"] for run in runs):
+        yield "† Transductive: a query's answer depends on the other queries."
+    if any(place.unfinished for place in places):
+        yield "‡ In at least one seed the best step was the last, so a longer schedule may do better."
+    yield from (f"Not run: {line}" for line in failures(places))
+
+
+def _worth_stating(key: str) -> bool:
+    return key.partition(".")[0] not in ("logger", "wandb", "threads", "config_dir")
+
+
+def failures(places: Sequence[Place]) -> list[str]:
+    """One line for each distinct reason, with what it cost."""
+    lines = []
+    for problem in dict.fromkeys(place.problem for place in places if place.problem):
+        hit = [place for place in places if place.problem == problem]
+        datasets, rows = (list(dict.fromkeys(getattr(place, key) for place in hit)) for key in ("dataset", "row"))
+        whole = len(hit) == sum(place.dataset in datasets for place in places)
+        lines.append(f"{'' if whole else ', '.join(rows) + ' on '}{', '.join(datasets)}. {problem}")
+    return lines

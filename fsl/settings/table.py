@@ -1,0 +1,184 @@
+"""A table's config, and the runs that it stands for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, Literal, NamedTuple
+
+from pydantic import PositiveInt, ValidationError, field_validator
+
+from fsl.errors import FslError, unknown
+from fsl.published import published_rows
+from fsl.settings.compose import compose_run
+from fsl.settings.groups import Groups
+from fsl.settings.overrides import flatten
+from fsl.settings.schema import RunConfig, Section, invalid
+
+CONTROL = "nearest_mean"
+USER_KEYS = ("datasets", "methods", "train_tasks", "shots", "seeds", "jobs", "budget", "out", "checkpoint")
+PLURALS = {"data": "datasets", "test_data": "datasets", "method": "methods", "seed": "seeds"}
+
+
+class RowConfig(Section):
+    title: str
+    settings: dict[str, Any]
+
+
+class Sweep(Section):
+    key: str
+    label: str  # a format for one value
+    values: list[Any]
+
+
+class TableConfig(Section):
+    name: str
+    title: str
+    kind: Literal["scores", "relations"] = "scores"
+    datasets: list[str] = []
+    methods: list[str] = ["all"]
+    train_tasks: list[PositiveInt | None] = []
+    shots: list[PositiveInt] = []
+    sweep: Sweep | None = None
+    rows: dict[str, RowConfig] = {}  # rows that are more than a method's name
+    settings: dict[str, Any] = {}  # for every cell
+    published: str | None = None
+    figure: Literal["bars", "lines"] | None = None
+    note: str = ""
+    seeds: PositiveInt = 3
+    jobs: PositiveInt | None = None
+    budget: Literal["full", "quick"] = "full"
+    out: str | None = None
+    checkpoint: str | None = None
+
+    @field_validator("datasets", "methods", "train_tasks", "shots", mode="before")
+    @classmethod
+    def _listed(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            value = [word.strip(" '\"") for word in value.strip("[]").split(",") if word.strip()]
+        return list(dict.fromkeys(value)) if isinstance(value, list | tuple) else [value]
+
+
+class Column(NamedTuple):
+    label: str
+    settings: tuple[tuple[str, Any], ...]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One seed of one place in a table. `config` is None if `problem` kept it from being composed."""
+
+    dataset: str
+    row: str
+    column: Column
+    seed: int
+    config: RunConfig | None
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    table: TableConfig
+    titles: dict[str, str]  # of the rows, in order
+    rivals: list[str]  # the rows that compete for bold and underline
+    columns: list[Column]
+    cells: list[Cell]
+
+
+def compose_table(overrides: Mapping[str, Any]) -> TableConfig:
+    """Keys that are not the table's own pass to every cell."""
+    values, groups = dict(overrides), Groups(overrides.get("config_dir"))
+    if "table" not in values:
+        raise FslError(f"Name a table with +table=. Choose from: {', '.join(groups.options('table'))}.")
+    name = groups.check("table", values.pop("table"), "table")
+    for key, plural in PLURALS.items():
+        if key in values:
+            raise FslError(f"A table has no {key}={values[key]}. Use {plural}=.")
+    for key, axis in (("task.train_tasks", "train_tasks"), ("task.shot", "shots")):
+        if key in values:
+            values.setdefault(axis, values.pop(key))
+
+    tree = {"name": name, **groups.read("table", name)}
+    quick = tree.pop("quick", {})
+    settings = dict(flatten(tree.pop("settings", {})))
+    if values.get("budget", tree.get("budget")) == "quick":
+        settings |= flatten(quick.pop("settings", {}))
+        tree |= quick
+    tree |= {key: values.pop(key) for key in USER_KEYS if key in values}
+    try:
+        return TableConfig.model_validate(tree | {"settings": settings | values})
+    except ValidationError as error:
+        raise invalid(error) from None
+
+
+def plan(table: TableConfig) -> Plan:
+    groups = Groups(table.settings.get("config_dir"))
+    if not table.datasets or not table.methods:
+        raise FslError("A table needs at least one name in each of datasets= and methods=.")
+    names = [groups.check("data", name, "data set") for pair in table.datasets for name in pair.split(":", 1)]
+    kind = groups.read("data", names[0])["kind"]
+    rows = _rows(table, groups, kind)
+    columns = _columns(table)
+    cells = [
+        _cell(table, dataset, row, column, seed)
+        for dataset, column, row, seed in product(table.datasets, columns, rows, range(table.seeds))
+    ]
+    configs = {cell.row: cell.config for cell in cells if cell.config}
+    if not configs:  # Then the fault is in the command, not in a cell.
+        raise FslError(cells[0].problem)
+    for key in table.settings:
+        if key.startswith("method.") and not any(key[7:] in each.method.arguments for each in configs.values()):
+            raise FslError(f"Unknown key '{key}': no method in this table has it.")
+
+    def title(row: str) -> str:
+        return table.rows[row].title if row in table.rows else (row in configs and configs[row].about.title) or row
+
+    own = groups.read("table", table.name).get("methods", ["all"])
+    papers = published_rows(table.published) if own == ["all"] else own
+    return Plan(table, {row: title(row) for row in rows}, [row for row in rows if row in papers], columns, cells)
+
+
+def _rows(table: TableConfig, groups: Groups, kind: str) -> list[str]:
+    rows = table.methods
+    if rows == ["all"]:
+        order = published_rows(table.published)
+        found = [
+            name
+            for name in groups.options(f"method/{kind}")
+            if not groups.compose("config", kind=kind, method=f"{kind}/{name}")["about"]["preset"]
+        ]
+        rows = sorted(found, key=lambda name: order.index(name) if name in order else len(order))
+    known = {*table.rows, *groups.options("method/graph"), *groups.options("method/image")}
+    for row in rows:
+        if row not in known:
+            raise unknown("method", row, known)
+    return [*(row for row in rows if row != CONTROL), CONTROL]
+
+
+def _columns(table: TableConfig) -> list[Column]:
+    axes = [
+        [(f"{n} tasks" if n else "fresh tasks", "task.train_tasks", n) for n in table.train_tasks],
+        [(f"{n}-shot", "task.shot", n) for n in table.shots],
+    ]
+    if sweep := table.sweep:
+        axes.append([(sweep.label.format(value), sweep.key, value) for value in sweep.values])
+    return [
+        Column(", ".join(label for label, _, _ in choice), tuple((key, value) for _, key, value in choice))
+        for choice in product(*filter(None, axes))
+    ]
+
+
+def _cell(table: TableConfig, dataset: str, row: str, column: Column, seed: int) -> Cell:
+    source, _, target = dataset.partition(":")
+    shared = {"wandb.group": table.name, **table.settings, **dict(column.settings)}
+    own = dict(flatten(table.rows[row].settings)) if row in table.rows else {"method": row}
+    values = {**shared, **own, "data": source, "test_data": target or None, "seed": seed, "budget": table.budget}
+    try:
+        # A method's own setting goes to the rows that have it.
+        arguments = [key for key in shared if key.startswith("method.") and key not in own]
+        config = compose_run({key: value for key, value in values.items() if key not in arguments})
+        if arguments:
+            foreign = [key for key in arguments if key[7:] not in config.method.arguments]
+            config = compose_run({key: value for key, value in values.items() if key not in foreign})
+        return Cell(dataset, row, column, seed, config)
+    except FslError as error:
+        return Cell(dataset, row, column, seed, None, str(error))

@@ -1,0 +1,95 @@
+"""Bringing a table's folder up to date: finding each cell's run, and computing those that are missing."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+
+from fsl.console import progress
+from fsl.data.download import folder_of
+from fsl.errors import FslError
+from fsl.results import Results, read_results
+from fsl.settings.groups import Groups
+from fsl.settings.identity import folder_name, identity
+from fsl.settings.schema import DataConfig, RunConfig
+from fsl.settings.table import Plan
+from fsl.tables.workers import run_cells
+from fsl.training.folder import finished, obstacle
+from fsl.training.run import open_data
+
+MOST_JOBS = 4  # by default; each takes a gigabyte or two
+
+
+def execute(plan: Plan, out: Path) -> list[Results | str]:
+    """For each of `plan.cells`, its results or the reason why it was not run."""
+    hashes: dict[str, str | FslError] = {}
+    places: list[Path | str] = []
+    missing: dict[Path, RunConfig] = {}
+    for cell in plan.cells:
+        try:
+            if cell.config is None:
+                raise FslError(cell.problem)
+            folder = _folder(cell.config, _data_sha256(cell.config, hashes), out / "cells")
+            if not finished(folder, cell.config):
+                missing[folder] = cell.config
+            places.append(folder)
+        except FslError as error:
+            places.append(str(error))
+
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    graphs = all(config.data.kind == "graph" for config in missing.values())
+    jobs = plan.table.jobs or (min(cores, MOST_JOBS) if graphs else 1)
+    threads = max(1, cores // jobs) if jobs > 1 else None
+    configs = [
+        config.model_copy(update={"out": str(folder), "threads": config.threads or threads})
+        for folder, config in missing.items()
+    ]
+    problems: dict[Path, str | None] = {}
+    with (
+        progress(plan.table.name, len(configs), show=bool(configs)) as update,
+        closing(run_cells(configs, jobs)) as ended,
+    ):
+        for config, problem in ended:
+            problems[Path(str(config.out))] = problem
+            update(advance=1, note=f"{config.method.name} on {config.data.name}")
+    return [
+        place if isinstance(place, str) else problems.get(place) or read_results(place) or "It left no results."
+        for place in places
+    ]
+
+
+def _data_sha256(config: RunConfig, known: dict[str, str | FslError]) -> str:
+    """Each data set is fetched and read once, and one that cannot be had is asked for once."""
+    key = config.model_dump_json(include={"data", "test_data", "svd_width"})
+    if key not in known:
+        try:
+            known[key] = open_data(config).sha256
+        except FslError as error:
+            known[key] = error
+    found = known[key]
+    if isinstance(found, FslError):
+        raise found
+    return found
+
+
+def _folder(config: RunConfig, data_sha256: str, parent: Path) -> Path:
+    """Named by the cell's identity, so a changed config or data set never finds a stale result."""
+    key = identity(config, data_sha256)
+    folder = parent / folder_name(config, key)
+    if obstacle(folder, config, key):  # a run of another length, which this one cannot continue
+        return folder.with_name(f"{folder.name}-{config.trainer.max_steps}steps")
+    return folder
+
+
+def present_datasets(kind: str) -> list[str]:
+    """Those of this kind that need no download, the built-in one last."""
+    groups = Groups()
+    configs = [DataConfig.model_validate(groups.read("data", name)) for name in groups.options("data")]
+
+    def on_disk(config: DataConfig) -> bool:
+        folder = folder_of(config)
+        if kind == "graph":
+            return all((folder / name).exists() for name in config.files)
+        return config.format != "features" and any(folder.glob("*"))
+
+    ours = sorted((config for config in configs if config.kind == kind), key=lambda c: c.format == "generated")
+    return [config.name for config in ours if config.format == "generated" or on_disk(config)]
