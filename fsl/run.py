@@ -20,7 +20,7 @@ from fsl.reports.summary import run_summary
 
 def _job(overrides: dict[str, Any]) -> int:
     results = jobs.run(overrides)
-    if os.environ.get("RANK", os.environ.get("LOCAL_RANK", "0")) == "0":
+    if not any(int(os.environ.get(name, 0)) for name in ("RANK", "LOCAL_RANK", "NODE_RANK", "SLURM_PROCID")):
         print(run_summary(results))
     return 0
 

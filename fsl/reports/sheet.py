@@ -83,11 +83,14 @@ def _notes(plan: Plan, places: Sequence[Place]) -> Iterator[str]:
             {f"{run['hardware']['device']}, {run['hardware']['threads']} thread(s) a run" for run in runs}
         )
         yield (
-            f"Measured: {task['way']}-way{shots}, {task['way'] * task['query']} queries an episode, budget={table.budget}, "
-            f"on {'; '.join(hardware)}. Percent, with the 95% interval over {table.seeds} seed(s) × "
-            f"{runs[0][split]['episodes']:,} episodes. Seeds can differ by more than that interval: table.csv has each."
+            f"Measured: {task['way']}-way{shots}, {task['way'] * task['query']} queries an episode, "
+            f"budget={table.budget}, on {'; '.join(hardware)}. Percent, with the 95% interval over "
+            f"{table.seeds} seed(s) × {runs[0][split]['episodes']:,} episodes. "
+            "Seeds can differ by more than that interval: table.csv has each."
         )
-    if changed := [f"{key}={value}" for key, value in table.settings.items() if _worth_stating(key)]:
+    if changed := [
+        f"{key}={'null' if value is None else value}" for key, value in table.settings.items() if _worth_stating(key)
+    ]:
         yield f"Every cell has {' '.join(changed)}."
     if any(place.marks for place in places):
         yield (
@@ -104,7 +107,7 @@ def _notes(plan: Plan, places: Sequence[Place]) -> Iterator[str]:
 
 
 def _worth_stating(key: str) -> bool:
-    return key.partition(".")[0] not in ("logger", "wandb", "threads", "config_dir")
+    return not key.startswith(("logger", "wandb.", "threads", "config_dir", "data.files."))
 
 
 def failures(places: Sequence[Place]) -> list[str]:

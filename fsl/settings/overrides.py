@@ -61,7 +61,7 @@ def assign(tree: dict[str, Any], key: str, value: Any, also: Iterable[str] = ())
         if any(name.startswith(f"{key}.") for name in known):
             raise FslError(f"{key} is a group of settings. Set one of them, as {key}.NAME=VALUE; see --help.")
         raise unknown("key", key, known, list_all=False)
-    *parents, last = key.split(".")
-    for parent in parents:
+    while key not in tree and "." in key:  # A file's name is a key too, and may hold dots.
+        parent, key = key.split(".", 1)
         tree = tree[parent]
-    tree[last] = value
+    tree[key] = value

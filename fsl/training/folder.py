@@ -44,7 +44,9 @@ def _steps_reached(folder: Path) -> int:
 def finished(folder: Path, config: RunConfig) -> Results | None:
     """The results in a folder that is this run's, unless it has more steps to take."""
     results = read_results(folder)
-    return results if results and results["config"]["trainer"]["max_steps"] == config.trainer.max_steps else None
+    if results and results["trains"] and results["config"]["trainer"]["max_steps"] != config.trainer.max_steps:
+        return None
+    return results
 
 
 def claim(folder: Path, config: RunConfig, identity: Identity) -> Results | None:

@@ -145,6 +145,7 @@ def _test(method: Method, data: EpisodeDataModule, ranks: Ranks, training: dict[
         "test_data": (config.test_data or config.data).name,
         "seed": config.seed,
         "transductive": method.transductive,
+        "trains": method.trains,
         **training,
         "seconds": {**training["seconds"], "test": time.monotonic() - start},
         "episodes_sha256": sets[task.queries].sha256() if sets else None,

@@ -9,7 +9,7 @@ method:
   hidden: 16
   hops: 2
   degree: true
-  theta: false
+  theta: true # chosen on validation, by +table=smile_theta
   within_ratio: 1.0
   across_ratio: 1.0
   concentration: 0.5

@@ -35,7 +35,7 @@ class Smile(Method):
         hidden: PositiveInt = 16,
         hops: NonNegativeInt = 2,
         degree: bool = True,
-        theta: bool = False,
+        theta: bool = True,
         within_ratio: NonNegativeFloat = 1.0,
         across_ratio: NonNegativeFloat = 1.0,
         concentration: PositiveFloat = 0.5,
