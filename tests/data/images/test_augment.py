@@ -1,0 +1,43 @@
+import torch
+import torch.nn.functional as F
+from torchvision.transforms.v2 import functional as reference
+
+from fsl.data.images.augment import augment, crop_and_flip, jitter
+from fsl.training.run import open_data
+from tests.helpers import CPU, IMAGE, config_of
+
+PICTURE = torch.randint(1, 256, (1, 3, 6, 6), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+
+
+def test_each_image_gets_its_own_crop_and_flip():
+    padded = F.pad(PICTURE[0], (1, 1, 1, 1))
+    windows = [padded[:, y : y + 6, x : x + 6] for y in range(3) for x in range(3)]
+    allowed = {str(window.tolist()) for window in windows} | {str(window.flip(2).tolist()) for window in windows}
+    assert {str(image.tolist()) for image in crop_and_flip(PICTURE.expand(400, -1, -1, -1), 1, True)} == allowed
+
+
+def test_jitter_matches_torchvision_image_by_image():
+    images, factors = PICTURE.expand(4, -1, -1, -1), torch.empty(3, 4).uniform_(0.6, 1.4)
+    for ours, (brightness, contrast, saturation) in zip(jitter(images, *factors), factors.T.tolist(), strict=True):
+        x = reference.adjust_contrast(reference.adjust_brightness(PICTURE[0] / 255, brightness), contrast)
+        assert torch.allclose(ours, 255 * reference.adjust_saturation(x, saturation), atol=0.05)
+
+
+def test_each_image_gets_its_own_jitter():
+    assert len(augment(PICTURE.expand(9, -1, -1, -1), 0, False, 0.4).unique(dim=0)) == 9
+
+
+def test_a_step_is_a_pure_function_of_its_number():
+    data = open_data(config_of(*IMAGE))
+    first, other, again = (data.batch(step, CPU).task.items for step in (3, 4, 3))
+    assert torch.equal(first, again)
+    assert not torch.equal(first, other)
+
+
+def test_ranks_divide_a_step_between_them():
+    data = open_data(config_of(*IMAGE, "augment.crop=0", "augment.flip=false", "augment.jitter=0"))
+    whole, data.world_size = data.batch(1, CPU), 2
+    for data.rank, weight in ((0, 4 / 3), (1, 2 / 3)):
+        part = data.batch(1, CPU)
+        assert torch.equal(part.task.items, whole.task.items[data.rank :: 2])
+        assert part.weight == weight

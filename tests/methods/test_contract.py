@@ -1,0 +1,115 @@
+"""Every registered method keeps the contract, and every check catches a method that breaks it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from fsl import api
+from fsl.data.graphs import load
+from fsl.data.graphs.generated import generated_graph
+from fsl.episodes.task import Task
+from fsl.methods import contract
+from fsl.methods.base import Method
+from fsl.methods.prototypes import prototype_logits
+from fsl.settings.groups import Groups
+from fsl.training import checkpoints
+from fsl.training.build import restore_method
+from fsl.training.run import open_data
+from tests.helpers import CPU, GRAPH, IMAGE, config_of, labelled_task, same_weights
+
+SMALL = ["budget=quick", "task.way=3", "task.shot=2", "task.query=2", "trainer.max_steps=2"]
+GRAPH_METHODS = {name: [*GRAPH, *SMALL, f"method={name}"] for name in Groups().options("method/graph")}
+METHODS = GRAPH_METHODS | {f"image {n}": [*IMAGE, *SMALL, f"method={n}"] for n in Groups().options("method/image")}
+for change in ("transductive", "relational_nodes", "pseudo_nodes", "uniqueness"):
+    METHODS[f"image trpn, no {change}"] = [*METHODS["image trpn_fast"], f"method.{change}=false"]
+for name in ("trpn_fast", "gnn", "egnn", "pt_map", "alpha_tim"):
+    METHODS[f"image {name}, semi"] = [*METHODS[f"image {name}"], "task.labelled=0.5"]
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_a_method_keeps_the_contract(name, tmp_path):
+    results = api.run(*METHODS[name], "out=run")
+    data = open_data(config_of(*METHODS[name]))
+    assert results["episodes_sha256"] == data.test_episodes().sha256()
+    method = restore_method(checkpoints.load(tmp_path / "run"), data).eval()
+    assert results["transductive"] == method.transductive
+    assert (results["best_step"] > 0) == method.trains
+    for check in contract.CHECKS:
+        check(method, data.task("test", data.test_episodes()[:3], CPU))
+
+
+def unaffected_by_other_labels(words, monkeypatch):
+    """Train twice: once as usual, and once with every label outside the episodes' items scrambled."""
+    first, data = api.run(*words, "out=a"), open_data(config_of(*words))
+    honest = data.source
+    used = torch.cat([part.flatten() for e in (data.pool, data.val_episodes) for part in (e.support, e.query)])
+    others = np.setdiff1d(np.arange(len(honest.labels)), [*used.tolist(), *data.test_episodes().support.flatten()])
+    labels = honest.labels.copy()
+    labels[others] = np.random.default_rng(0).permutation(labels[others])
+    scrambled = replace(generated_graph(), labels=labels, sha256="scrambled")
+    vars(scrambled)["members"] = honest.members  # so that the episodes stay the same
+    monkeypatch.setattr(load, "_read", lambda *_: scrambled)
+    second = api.run(*words, "out=b")
+    return same_weights("a/last.ckpt", "b/last.ckpt") and first["test"] == second["test"]
+
+
+@pytest.mark.parametrize("name", GRAPH_METHODS)
+def test_a_graph_method_reads_no_label_outside_its_episodes(name, monkeypatch):
+    assert unaffected_by_other_labels(GRAPH_METHODS[name], monkeypatch)
+
+
+def test_a_method_that_reads_the_labels_is_caught(monkeypatch):
+    def peek(self, items):
+        return torch.from_numpy(load.load_graph(config_of().data).labels)[items].float().unsqueeze(-1)
+
+    monkeypatch.setattr("fsl.methods.graph.nearest_mean.NearestMean.embed", peek)
+    monkeypatch.setattr("fsl.methods.graph.nearest_mean.NearestMean.forward", Honest.forward)
+    assert not unaffected_by_other_labels(GRAPH_METHODS["nearest_mean"], monkeypatch)
+
+
+class Honest(Method):
+    def embed(self, items):
+        return items
+
+    def forward(self, task):
+        return prototype_logits(task)
+
+
+def cheat(answer):
+    return type("Cheat", (Honest,), {"forward": lambda self, task: answer(self, task)})()
+
+
+def remembering(self, task):
+    self.seen = getattr(self, "seen", 0) + 1
+    return prototype_logits(task) * self.seen
+
+
+def by_position(task):
+    return torch.eye(task.way).repeat(task.query.shape[1] // task.way, 1)
+
+
+def by_support_position(self, task):
+    labels = task.support_labels.sort(dim=1).values
+    return prototype_logits(Task(task.support, labels, task.query, task.way))
+
+
+CHEATS = {
+    contract.answers_every_query: lambda _, task: prototype_logits(task)[:, 1:],
+    contract.keeps_no_state: remembering,
+    contract.uses_the_support_labels: lambda _, task: by_position(task).expand(len(task.query), -1, -1),
+    contract.keeps_tasks_apart: lambda _, task: prototype_logits(task) - prototype_logits(task).mean(dim=0),
+    contract.is_inductive_or_says_not: lambda _, task: prototype_logits(task).log_softmax(dim=1),
+    contract.ignores_query_order_or_says_not: lambda _, task: prototype_logits(task) + by_position(task),
+    contract.ignores_class_order_or_says_not: lambda _, task: prototype_logits(task) + torch.arange(task.way),
+    contract.ignores_support_order: by_support_position,
+}
+
+
+@pytest.mark.parametrize("check", contract.CHECKS)
+def test_each_check_fails_on_a_cheat(check):
+    task, _ = labelled_task(torch.randn(3, 12, 2), way=3, shot=2)
+    check(Honest(), task)
+    with pytest.raises(contract.Violation):
+        check(cheat(CHEATS[check]), task)
