@@ -14,6 +14,7 @@ from fsl.data.dataset import Dataset
 from fsl.data.splits import SPLITS, resolve_split
 from fsl.episodes.episodes import Episodes
 from fsl.episodes.sampler import Sampler
+from fsl.episodes.seeds import generator
 from fsl.episodes.task import Task
 from fsl.errors import FslError
 from fsl.files import digest
@@ -123,6 +124,12 @@ class EpisodeDataModule(LightningDataModule):
         size = self.tasks_per_step
         episodes = self.training_episodes(range(step * size, (step + 1) * size))
         return Batch(step, self.task("train", episodes, device), episodes.query_labels.to(device))
+
+    def validation_tasks(self, step: int, count: int, device: torch.device) -> tuple[Task, Tensor]:
+        """Some of the fixed validation episodes with their labels, for a method that learns from them."""
+        chosen = generator(self.config.seed, "held out", step).permutation(len(self.val_episodes))[:count]
+        episodes = self.val_episodes[torch.from_numpy(chosen)]
+        return self.task("val", episodes, device), episodes.query_labels.to(device)
 
     def train_dataloader(self) -> Iterator[int]:
         # A step's number is all the state there is, so resuming is counting on from `first_step`.

@@ -1,6 +1,6 @@
 """SGC (Wu et al. 2019): a linear map of features averaged over a neighbourhood."""
 
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from fsl.data.graphs.graph import Graph
-from fsl.encoders.sparse import SparseMatrix
+from fsl.encoders.sparse import SparseMatrix, constant, ids_of
 
 
 class Sgc(nn.Module):
@@ -23,20 +23,20 @@ class Sgc(nn.Module):
         bound = inputs**-0.5  # as in nn.Linear
         self.weight = nn.Parameter(torch.empty(inputs, outputs).uniform_(-bound, bound))
         self.bias = nn.Parameter(torch.empty(outputs).uniform_(-bound, bound))
-        # Room for each task of a pool and for the validation nodes.
-        self._factors = lru_cache(maxsize=32)(partial(_factors, graph, hops))
+        self.graph, self.hops = graph, hops
 
     def forward(self, nodes: Tensor) -> Tensor:
         outputs = len(self.bias)
         h = F.pad(self.weight, (0, -outputs % 8))  # The sparse kernel is far quicker on whole vector registers.
-        for factor in reversed(self._factors(nodes.long().cpu().numpy().tobytes(), h.device)):
+        for factor in reversed(_factors(self.graph, self.hops, ids_of(nodes), h.device)):
             h = factor @ h
         return h[:, :outputs] + self.bias
 
 
+@lru_cache(maxsize=48)  # room for each task of a pool and the validation nodes, which the next run may share
 def _factors(graph: Graph, hops: int, ids: bytes, device: torch.device) -> list[Tensor | SparseMatrix]:
     nodes = np.frombuffer(ids, dtype=np.int64)
     if isinstance(graph.features, np.ndarray):
-        return [torch.from_numpy(graph.propagated(nodes, hops)).to(device)]
+        return [constant(graph.propagated(nodes, hops), device)]
     # Multiplied out, rows of Â²Z fill up. The factors stay sparse, and are cheaper to apply in turn.
-    return [SparseMatrix(factor, device) for factor in graph.factors(nodes, hops)]
+    return [constant(factor, device) for factor in graph.factors(nodes, hops)]

@@ -21,7 +21,7 @@ class SparseMatrix:
         self.matrix, self.device = matrix, device
         self.columns = torch.from_numpy(matrix.indices.astype(np.int32)).to(device)
         self.bounds = torch.from_numpy(matrix.indptr.astype(np.int32)).to(device)
-        self.values = torch.from_numpy(matrix.data).to(device)
+        self.values = torch.from_numpy(matrix.data.astype(np.float32, copy=False)).to(device)
 
     @cached_property
     def T(self) -> "SparseMatrix":
@@ -29,6 +29,18 @@ class SparseMatrix:
 
     def __matmul__(self, dense: Tensor) -> Tensor:
         return _Product.apply(self, dense.float())
+
+
+def constant(matrix: sp.sparray | np.ndarray, device: torch.device) -> Tensor | SparseMatrix:
+    """A matrix of either kind, ready to stand on the left of `@`."""
+    if isinstance(matrix, np.ndarray):
+        return torch.tensor(matrix, dtype=torch.float32, device=device)
+    return SparseMatrix(sp.csr_array(matrix), device)
+
+
+def ids_of(nodes: Tensor) -> bytes:
+    """Node ids as a key for caching what was worked out for them."""
+    return nodes.long().cpu().numpy().tobytes()
 
 
 class _Product(torch.autograd.Function):

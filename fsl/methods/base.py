@@ -6,6 +6,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from fsl.episodes.task import Task
+from fsl.errors import FslError
 from fsl.settings.schema import TaskConfig
 
 
@@ -24,9 +25,21 @@ class Method(nn.Module):
     sees: tuple[str, ...] = ()
     """The invariances that it lacks, among "query_order" and "class_order"."""
 
+    way: int | None = None
+    """Set by a method that has one output for each class, and so serves no other number."""
+
+    needs_balanced_training: bool = False
+    """Whether its loss needs equally many queries of each class."""
+
+    learns_from_tasks: bool = True
+    """If not, one training serves every size of pool, and is kept in the cache."""
+
     def embed(self, items: Tensor) -> Tensor:
-        """Node ids or images, (items, ...) → (items, dim)."""
-        raise NotImplementedError
+        """Node ids or images, (items, ...) → (items, dim).
+
+        A method whose encoder depends on the task keeps this default, and receives the ids in `forward`.
+        """
+        return items
 
     def forward(self, task: Task) -> Tensor:
         """Logits, (tasks, queries, way)."""
@@ -36,12 +49,31 @@ class Method(nn.Module):
         """The named parts of the training loss, which is their sum."""
         return {"query": cross_entropy(self(task), query_labels)}
 
+    def raw_loss(self, task: Task, query_labels: Tensor) -> dict[str, Tensor]:
+        """The loss for a task of raw items. Override it if training has no use for `embed`."""
+        return self.loss(task.map(self.embed), query_labels)
+
+    def validation_tasks(self, step: int) -> int:
+        """How many labelled validation tasks `outer_loss` needs at this step. Only a bilevel method has any."""
+        return 0
+
+    def outer_loss(self, task: Task, query_labels: Tensor, held_out: Task, held_out_labels: Tensor) -> Tensor:
+        """A further part of the loss, from a training task and validation tasks of raw items."""
+        raise NotImplementedError
+
     def predict(self, task: Task) -> Tensor:
         """Logits for a task of raw items."""
         return self(task.map(self.embed))
 
     def check(self, task: TaskConfig) -> None:
         """Raise FslError, before any training, if the method cannot handle such tasks."""
+        name = type(self).__name__
+        if self.way not in (None, task.way):
+            raise FslError(
+                f"{name} has one output for each of {self.way} classes, so it cannot do task.way={task.way}."
+            )
+        if self.needs_balanced_training and task.train_queries != "balanced":
+            raise FslError(f"{name} mixes tasks place by place. Set task.train_queries=balanced.")
 
     def tasks_at_once(self, items: int) -> int:
         """How many tasks of this many items evaluation may pass to `forward` together."""

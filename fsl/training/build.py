@@ -36,7 +36,7 @@ def shape_of(data: EpisodeDataModule) -> Shape:
 def build_method(config: RunConfig, shape: Shape, inputs: Any) -> Method:
     """A fresh method, whose weights depend on the seed alone. `inputs` is the graph, for a graph method."""
     seed_torch(torch.device("cpu"), config.seed, "weights")
-    offered: dict[str, Any] = {**shape}
+    offered: dict[str, Any] = {**shape, "lr": config.optimizer.lr}
     if config.backbone is None:
         offered["graph"] = inputs
     else:

@@ -1,17 +1,23 @@
 """Taking a stage from wherever it stands to its end, through Lightning's Trainer."""
 
+from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 from lightning.pytorch import Trainer
 
 from fsl.console import progress, say
 from fsl.errors import FslError, first_line
+from fsl.files import cache_dir, digest, locked
+from fsl.settings.identity import identity, without
 from fsl.settings.schema import TrainerConfig
 from fsl.training import checkpoints
 from fsl.training.module import FewShotModule
 from fsl.training.ranks import Ranks
 from fsl.training.stage import Progress, Stage
 from fsl.training.supervisor import Supervisor
+
+TASK_ONLY = ("test_data", "task.train_tasks", "task.queries", "task.test_episodes", "task.all_protocols")
 
 
 def fit(stage: Stage) -> None:
@@ -42,10 +48,23 @@ def fit(stage: Stage) -> None:
     stage.method.to(ranks.device)
 
 
+def adopt_shared_training(stage: Stage) -> None:
+    """Train in the cache, or find that done, and copy the outcome in. It is the same for every pool and test set."""
+    config, leads = stage.data.config, stage.ranks.leads
+    key = without(identity(config, stage.data.source_sha256), *TASK_ONLY) | {"steps": config.trainer.max_steps}
+    shared = replace(stage, folder=cache_dir() / "pretrained" / f"{config.method.name}-{digest(key)[:12]}")
+    with locked(shared.folder, wait=True) if leads else nullcontext():
+        fit(shared)
+        if leads:
+            last = checkpoints.load(shared.folder / checkpoints.LAST)
+            stage.progress = shared.progress
+            checkpoints.save(last | {"fsl": stage.record(resumable=True)}, stage.folder / checkpoints.LAST)
+
+
 def _train(stage: Stage, resume: checkpoints.Checkpoint | None) -> None:
     data, settings = stage.data, stage.data.config.trainer
     data.first_step, data.rank, data.world_size = stage.progress.steps, stage.ranks.rank, stage.ranks.size
-    module = FewShotModule(stage.method.train(), data.config)
+    module = FewShotModule(stage.method.train(), data)
     with progress(stage.title, settings.max_steps, data.first_step, show=settings.enable_progress_bar) as update:
         supervisor = Supervisor(stage, module, update)
         trainer = make_trainer(settings, stage.ranks, callbacks=[supervisor], plugins=[checkpoints.WholeFiles(resume)])

@@ -7,10 +7,10 @@ import torch
 from lightning.pytorch import LightningModule
 from torch import Tensor
 
-from fsl.data.module import Batch
+from fsl.data.module import Batch, EpisodeDataModule
 from fsl.episodes.seeds import seed_torch
 from fsl.methods.base import Method
-from fsl.settings.schema import OptimizerConfig, RunConfig
+from fsl.settings.schema import OptimizerConfig
 
 WARM_UP = 0.05
 
@@ -25,14 +25,17 @@ def rate_factor(config: OptimizerConfig, max_steps: int, step: int) -> float:
 
 
 class FewShotModule(LightningModule):
-    def __init__(self, method: Method, config: RunConfig) -> None:
+    def __init__(self, method: Method, data: EpisodeDataModule) -> None:
         super().__init__()
-        self.method, self.config = method, config
+        self.method, self.data, self.config = method, data, data.config
         self.parts: dict[str, Tensor] = {}  # of the latest step's loss
 
     def training_step(self, batch: Batch) -> Tensor:
         seed_torch(self.device, self.config.seed, "step", batch.step, self.global_rank)
-        parts = self.method.loss(batch.task.map(self.method.embed), batch.query_labels)
+        parts = self.method.raw_loss(batch.task, batch.query_labels)
+        if count := self.method.validation_tasks(batch.step):
+            held_out = self.data.validation_tasks(batch.step, count, self.device)
+            parts["outer"] = self.method.outer_loss(batch.task, batch.query_labels, *held_out)
         self.parts = {name: part.detach() for name, part in parts.items()}
         first, *others = parts.values()
         return batch.weight * sum(others, first)

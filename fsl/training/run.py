@@ -26,7 +26,7 @@ from fsl.settings.schema import PROTOCOLS, RunConfig
 from fsl.training import checkpoints
 from fsl.training.build import Shape, build_method, restore_method, shape_of
 from fsl.training.evaluate import evaluate
-from fsl.training.fit import fit
+from fsl.training.fit import adopt_shared_training, fit
 from fsl.training.folder import claim
 from fsl.training.metrics import summary
 from fsl.training.pretrain import pretrain, serve_features
@@ -117,12 +117,14 @@ def _train(
             data.features("val")
             seconds["embed"] = time.monotonic() - start
     stage = Stage(f"Training {config.method.name}", folder, method, data, ranks, key, shape, tracker.log)
+    if not method.learns_from_tasks:
+        adopt_shared_training(stage)
     fit(stage)
     progress = stage.progress
     return {
         "steps": progress.steps,
         "best_step": progress.best_step,
-        "resumed_from": stage.resumed_from,
+        "resumed_from": stage.resumed_from if method.learns_from_tasks else None,
         "val": progress.best_scores,
         "seconds": {"train": progress.seconds, **seconds},
         **extra,

@@ -99,7 +99,10 @@ class Supervisor(Callback):
         progress, optimizer = self.stage.progress, self.config.optimizer
         row: Row = {}
         if progress.losses:
-            row = {key: sum(each[key] for each in progress.losses) / len(progress.losses) for key in progress.losses[0]}
+            row = {
+                key: sum(each.get(key, 0) for each in progress.losses) / len(progress.losses)
+                for key in progress.losses[0]
+            }
             row["train/lr"] = optimizer.lr * rate_factor(optimizer, self.config.trainer.max_steps, progress.steps - 1)
             row["train/steps_per_second"] = (progress.steps - self.pace[0]) / (time.monotonic() - self.pace[1])
             progress.losses.clear()

@@ -15,6 +15,21 @@ from fsl.errors import FslError
 Matrix = sp.csr_array | np.ndarray
 
 
+def normalise(edge_index: torch.Tensor, nodes: int) -> sp.csr_array:
+    """Â = D^(−1/2)(A + I)D^(−1/2)."""
+    from torch_geometric.nn.conv.gcn_conv import gcn_norm
+
+    edge_index, weight = gcn_norm(edge_index, num_nodes=nodes)
+    sources, targets = edge_index.numpy()
+    return sp.csr_array((weight.numpy(), (targets, sources)), shape=(nodes, nodes))
+
+
+def restricted(rows: sp.csr_array) -> tuple[sp.csr_array, np.ndarray]:
+    """The rows without their empty columns, and which columns are left."""
+    reached = np.flatnonzero(np.bincount(rows.indices))
+    return rows[:, reached], reached
+
+
 @dataclass(frozen=True, eq=False)
 class Graph:
     features: Matrix  # Z, (nodes, features) in float32; sparse unless it came dense
@@ -38,20 +53,21 @@ class Graph:
         return torch.bincount(self.edge_index[0], minlength=len(self)).float()
 
     @cached_property
-    def normalised(self) -> sp.csr_array:
-        """Â = D^(−1/2)(A + I)D^(−1/2)."""
-        from torch_geometric.nn.conv.gcn_conv import gcn_norm
+    def adjacency(self) -> sp.csr_array:
+        """A."""
+        ones = np.ones(self.edge_index.shape[1], dtype=np.float32)
+        return sp.csr_array((ones, tuple(self.edge_index.numpy())), shape=(len(self), len(self)))
 
-        edge_index, weight = gcn_norm(self.edge_index, num_nodes=len(self))
-        return sp.csr_array((weight.numpy(), tuple(edge_index.numpy())), shape=(len(self), len(self)))
+    @cached_property
+    def normalised(self) -> sp.csr_array:
+        return normalise(self.edge_index, len(self))
 
     def factors(self, nodes: np.ndarray, hops: int) -> list[Matrix]:
         """Matrices whose product is the given rows of Â^hops Z, each cut down to the nodes within reach."""
         factors = []
         for _ in range(hops):
-            rows = self.normalised[nodes]
-            nodes = np.flatnonzero(np.bincount(rows.indices))
-            factors.append(rows[:, nodes])
+            rows, nodes = restricted(self.normalised[nodes])
+            factors.append(rows)
         return [*factors, self.features[nodes]]
 
     def propagated(self, nodes: np.ndarray, hops: int) -> np.ndarray:

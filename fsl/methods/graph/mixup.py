@@ -19,6 +19,9 @@ class Samples(NamedTuple):
         rows = index.unsqueeze(-1).expand(-1, -1, self.x.shape[-1])
         return Samples(self.x.gather(1, rows), self.labels.gather(1, index))
 
+    def in_class_order(self) -> "Samples":
+        return self.pick(self.labels.argsort(dim=1, stable=True))
+
     def joined(self, other: "Samples", dim: int) -> "Samples":
         return Samples(torch.cat([self.x, other.x], dim), torch.cat([self.labels, other.labels], dim))
 

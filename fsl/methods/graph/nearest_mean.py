@@ -18,11 +18,8 @@ class NearestMean(Method):
         super().__init__()
         self.graph, self.hops = graph, hops
 
-    def embed(self, items: Tensor) -> Tensor:
-        """The ids themselves: the rows are as wide as the features, so only a few tasks' are built at a time."""
-        return items
-
     def tasks_at_once(self, items: int) -> int:
+        """The rows are as wide as the features, so only a few tasks' are built at a time."""
         return max(1, 2**22 // (items * self.graph.features.shape[1]))
 
     def forward(self, task: Task) -> Tensor:

@@ -1,6 +1,6 @@
 """Prototypical networks (Snell et al. 2017) on node features alone."""
 
-from pydantic import PositiveInt
+from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor
 
 from fsl.data.graphs.graph import Graph
@@ -11,11 +11,11 @@ from fsl.methods.prototypes import prototype_logits
 
 
 class ProtoNet(Method):
-    """One affine map of the raw features, then the nearest class mean. It ignores the edges."""
+    """One affine map of the raw features, then the nearest class mean. With no hops, as here, it ignores the edges."""
 
-    def __init__(self, graph: Graph, hidden: PositiveInt = 16) -> None:
+    def __init__(self, graph: Graph, hidden: PositiveInt = 16, hops: NonNegativeInt = 0) -> None:
         super().__init__()
-        self.linear = Sgc(graph, hidden, hops=0)
+        self.linear = Sgc(graph, hidden, hops)
 
     def embed(self, items: Tensor) -> Tensor:
         return self.linear(items)

@@ -3,18 +3,14 @@
 import torch
 from torch import Tensor
 
-from fsl.errors import FslError
 from fsl.methods.graph.mixup import Samples, beta, mix
 from fsl.methods.graph.smile import Smile
-from fsl.settings.schema import TaskConfig
 
 
 class SmileRelease(Smile):
     """The checkpoint is still chosen on validation classes, though the authors' code chooses it on test."""
 
-    def check(self, task: TaskConfig) -> None:
-        if task.train_queries != "balanced":
-            raise FslError("smile_release mixes tasks place by place. Set task.train_queries=balanced.")
+    needs_balanced_training = True
 
     def centrality(self, degree: Tensor) -> Tensor:
         """Without the self-loop. An isolated node counts as having one neighbour, rather than giving log 0."""
@@ -34,7 +30,7 @@ class SmileRelease(Smile):
         second, lam = (first + 1) % len(support.x), self.draw(new, 1)
 
         def mixed(samples: Samples) -> Samples:
-            x, labels = samples.pick(samples.labels.argsort(dim=1, stable=True))
+            x, labels = samples.in_class_order()
             return Samples(mix(x.index_select(0, first), x.index_select(0, second), lam), labels[first])
 
         return mixed(support), mixed(query)

@@ -8,11 +8,11 @@ from torch import Tensor, nn
 
 from fsl.encoders.image import ImageEncoder
 from fsl.episodes.task import Task
-from fsl.errors import FslError
 from fsl.methods.image.base import PairwiseMethod
 from fsl.methods.image.pairs import LearnedMetric, NormedMlp, graphs_of_one_query, node_labels
 from fsl.methods.prototypes import membership
-from fsl.settings.schema import TaskConfig
+
+ASSUMED_QUERIES = 5  # Each has a graph of its own, which multiplies the memory.
 
 
 class Gnn(PairwiseMethod):
@@ -42,12 +42,8 @@ class Gnn(PairwiseMethod):
         self.convolutions = nn.ModuleList(NormedMlp([2 * dim, width // 2]) for dim in dims[:-1])
         self.readout = nn.Linear(2 * dims[-1], way)
 
-    def check(self, task: TaskConfig) -> None:
-        if task.way != self.way:
-            raise FslError(f"gnn has one output for each of {self.way} classes, so it cannot do task.way={task.way}.")
-
     def tasks_at_once(self, items: int) -> int:
-        return max(1, super().tasks_at_once(items) // (1 if self.transductive else self.way))
+        return max(1, super().tasks_at_once(items) // (1 if self.transductive else ASSUMED_QUERIES))
 
     def gather(self, layer: int, x: Tensor) -> Tensor:
         """Each node beside the weighted mean of the others: the operators I and A of the convolution."""
@@ -57,8 +53,8 @@ class Gnn(PairwiseMethod):
 
     def forward(self, task: Task) -> Tensor:
         graphs = task if self.transductive else graphs_of_one_query(task)
-        x = torch.cat([graphs.items, membership(node_labels(graphs), self.way)], dim=-1)
+        x = torch.cat([graphs.items, membership(node_labels(graphs), task.way)], dim=-1)
         for layer, convolution in enumerate(self.convolutions):
             x = torch.cat([x, convolution(self.gather(layer, x))], dim=-1)
         queries = self.gather(-1, x)[:, task.support.shape[1] :]
-        return self.readout(queries).reshape(*task.query.shape[:2], self.way)
+        return self.readout(queries).reshape(*task.query.shape[:2], task.way)

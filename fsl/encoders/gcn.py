@@ -1,0 +1,41 @@
+"""Graph convolution (Kipf and Welling 2017) for some nodes, touching only what they reach."""
+
+from functools import lru_cache
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor, nn
+
+from fsl.data.graphs.graph import Graph, restricted
+from fsl.encoders.sgc import Sgc
+from fsl.encoders.sparse import SparseMatrix, ids_of
+
+
+class Propagation:
+    """A constant operator over the whole graph, applied a few rows at a time."""
+
+    def __init__(self, matrix: sp.csr_array) -> None:
+        self.matrix = sp.csr_array(matrix, dtype=np.float32)
+        self._rows = lru_cache(maxsize=32)(self._build)
+
+    def rows(self, nodes: Tensor, device: torch.device) -> tuple[SparseMatrix, Tensor]:
+        """Those nodes' rows, cut down to the columns that they use, and the nodes of those columns."""
+        return self._rows(ids_of(nodes), device)
+
+    def _build(self, ids: bytes, device: torch.device) -> tuple[SparseMatrix, Tensor]:
+        rows, reached = restricted(self.matrix[np.frombuffer(ids, dtype=np.int64)])
+        return SparseMatrix(rows, device), torch.from_numpy(reached)
+
+
+class Gcn(nn.Module):
+    """Two layers ÂHW + b with ReLU and dropout between: ids (items,) → (items, outputs)."""
+
+    def __init__(self, graph: Graph, hidden: int, outputs: int, dropout: float) -> None:
+        super().__init__()
+        self.first, self.second = Sgc(graph, hidden, hops=1), nn.Linear(hidden, outputs)
+        self.dropout, self.propagation = nn.Dropout(dropout), Propagation(graph.normalised)
+
+    def forward(self, nodes: Tensor) -> Tensor:
+        rows, neighbours = self.propagation.rows(nodes, self.second.weight.device)
+        return self.second(rows @ self.dropout(self.first(neighbours).relu()))
