@@ -19,7 +19,7 @@ from fsl.training.build import restore_method
 from fsl.training.run import open_data
 from tests.helpers import CPU, GRAPH, IMAGE, config_of, labelled_task, same_weights
 
-SMALL = ["budget=quick", "task.way=3", "task.shot=2", "task.query=2", "trainer.max_steps=2"]
+SMALL = ["budget=quick", "task.way=3", "task.shot=2", "task.query=2", "trainer.max_steps=2", "task.val_episodes=2"]
 GRAPH_METHODS = {name: [*GRAPH, *SMALL, f"method={name}"] for name in Groups().options("method/graph")}
 METHODS = GRAPH_METHODS | {f"image {n}": [*IMAGE, *SMALL, f"method={n}"] for n in Groups().options("method/image")}
 for change in ("transductive", "relational_nodes", "pseudo_nodes", "uniqueness"):

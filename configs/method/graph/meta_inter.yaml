@@ -1,0 +1,29 @@
+# @package _global_
+# Unconfirmed: no code of this method was found, so these settings are ours.
+about:
+  title: Meta-Inter
+
+method:
+  name: meta_inter
+  _target_: fsl.methods.graph.meta_inter.MetaInter
+  hidden: 16
+  dropout: 0.1
+  outer_every: 10
+  outer_tasks: 4
+  outer_lr: 0.0001
+  neumann_steps: 5
+
+optimizer:
+  lr: 0.001
+  weight_decay: 0.0009
+
+patience: 10
+
+trainer:
+  max_steps: 1600
+  val_check_interval: 50
+
+quick:
+  trainer:
+    max_steps: 100
+    val_check_interval: 25

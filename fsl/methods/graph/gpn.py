@@ -1,0 +1,38 @@
+"""Ding et al., "Graph Prototypical Networks for Few-shot Learning on Attributed Networks", CIKM 2020."""
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor, nn
+
+from fsl.data.graphs.graph import Graph
+from fsl.encoders.gcn import Gcn
+from fsl.encoders.initial import fan_out
+from fsl.episodes.task import Task
+from fsl.methods.base import Method
+from fsl.methods.prototypes import membership, squared_distances, weighted_means
+from fsl.settings.schema import Share
+
+
+class Gpn(Method):
+    """One GCN embeds the nodes. Another scores their importance, which with their degree weights the prototypes."""
+
+    log_degree: Tensor
+
+    def __init__(self, graph: Graph, hidden: PositiveInt = 16, dropout: Share = 0.5) -> None:
+        super().__init__()
+        self.encoder, self.scorer = (Gcn(graph, 2 * hidden, hidden, dropout) for _ in range(2))
+        fan_out(self)
+        self.score = nn.Linear(hidden, 1)
+        self.register_buffer("log_degree", graph.degree.clamp_min(1).log(), persistent=False)
+
+    def embed(self, items: Tensor) -> Tensor:
+        """z, with s · ln(degree) as a last column."""
+        importance = self.score(self.scorer(items).relu()) * self.log_degree[items].unsqueeze(-1)
+        return torch.cat([self.encoder(items), importance], dim=-1)
+
+    def prototypes(self, task: Task) -> Tensor:
+        z, importance = task.support[..., :-1], task.support[..., -1:]
+        return weighted_means(z, importance.sigmoid() * membership(task.support_labels, task.way))
+
+    def forward(self, task: Task) -> Tensor:
+        return -squared_distances(task.query[..., :-1], self.prototypes(task))

@@ -1,0 +1,90 @@
+"""Liu et al., "Few-shot Node Classification on Attributed Networks with Graph Meta-learning", SIGIR 2022."""
+
+from functools import lru_cache
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+import torch.nn.functional as F
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+from torch import Tensor, nn
+
+from fsl.data.graphs.graph import Graph
+from fsl.encoders.gcn import Propagation
+from fsl.encoders.initial import kaiming
+from fsl.encoders.sgc import Sgc
+from fsl.episodes.task import Task
+from fsl.methods.base import Method, cross_entropy
+from fsl.methods.graph.inner_loop import adapt
+from fsl.methods.prototypes import class_means
+
+
+@lru_cache(maxsize=2)
+def one_and_two_hops(graph: Graph) -> Propagation:
+    """½(Ã₁ + Ã₂), where A₂ marks the positive entries of A² − A − I, and neither gains self-loops."""
+
+    def normalised(matrix: sp.csr_array) -> sp.csr_array:
+        scale = sp.diags_array(np.maximum(matrix.sum(axis=1), 1) ** -0.5)
+        return scale @ matrix @ scale
+
+    a = graph.adjacency
+    two_hops = (a @ a - a - sp.eye_array(len(graph)) > 0).astype(np.float32)
+    return Propagation((normalised(a) + normalised(two_hops)) / 2)
+
+
+class MetaGps(Method):
+    """Prototypes turn each node into its affinities to the classes. A small head on those is scaled and shifted
+    to suit the task, then adapted by a few steps.
+
+    The prototypes come from the support alone. The authors' code builds them from every node of a class.
+    """
+
+    sees = ("class_order",)
+
+    def __init__(
+        self,
+        graph: Graph,
+        way: int,
+        hidden: PositiveInt = 16,
+        inner_lr: NonNegativeFloat = 0.5,
+        inner_steps: NonNegativeInt = 5,
+        test_steps: NonNegativeInt = 10,
+        penalty: NonNegativeFloat = 1e-4,
+    ) -> None:
+        super().__init__()
+        self.way, self.penalty, self.propagation = way, penalty, one_and_two_hops(graph)
+        self.inner_lr, self.inner_steps, self.test_steps = inner_lr, inner_steps, test_steps
+        self.linear, self.head = Sgc(graph, hidden, hops=0), nn.Linear(way, way)
+        self.scale, self.shift = (nn.Linear(way, (way + 1) * way) for _ in range(2))
+        kaiming(self)
+        self.direction = nn.Linear(hidden, hidden)
+
+    def embed(self, items: Tensor) -> Tensor:
+        rows, reached = self.propagation.rows(items, self.head.weight.device)
+        return rows @ self.linear(reached)
+
+    def start(self, task: Task) -> tuple[Task, Tensor, list[Tensor]]:
+        """The affinities u with a 1 appended; Θ₀, (tasks, way + 1, way), with its bias as the last row; γ and β."""
+        directions = F.normalize(self.direction(class_means(task.support, task.support_labels, task.way)), dim=-1)
+        u = task.with_items(F.pad(task.items @ directions.mT, (0, 1), value=1))
+        theta = torch.cat([self.head.weight.T, self.head.bias[None]])
+        summary = (u.support @ theta).mean(dim=1)
+        gamma, beta = (generate(summary).unflatten(-1, theta.shape) for generate in (self.scale, self.shift))
+        return u, (1 + gamma) * theta + beta, [gamma, beta]
+
+    def _solve(self, task: Task) -> tuple[Tensor, list[Tensor]]:
+        u, theta, modulation = self.start(task)
+
+        def support_loss(head: Tensor) -> Tensor:
+            return len(head) * cross_entropy(u.support @ head, task.support_labels)
+
+        (head,) = adapt([theta], support_loss, self.inner_steps if self.training else self.test_steps, self.inner_lr)
+        return u.query @ head, modulation
+
+    def forward(self, task: Task) -> Tensor:
+        return self._solve(task)[0]
+
+    def loss(self, task: Task, query_labels: Tensor) -> dict[str, Tensor]:
+        logits, modulation = self._solve(task)
+        norms = [part.norm(dim=(1, 2)).mean() for each in modulation for part in each.split([task.way, 1], dim=1)]
+        return {"query": cross_entropy(logits, query_labels), "penalty": self.penalty * torch.stack(norms).sum()}

@@ -1,0 +1,287 @@
+"""For each baseline, a test of the mechanism that defines it."""
+
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import torch
+import torch.nn.functional as F
+from torch_geometric.nn import GCNConv
+
+from fsl import api
+from fsl.data.graphs.graph import Graph
+from fsl.encoders.subgraphs import top_pagerank, two_hop
+from fsl.episodes.task import Task
+from fsl.methods.base import cross_entropy
+from fsl.methods.graph import cosmic, x_fnc
+from fsl.methods.graph.g_meta import GMeta
+from fsl.methods.graph.gpn import Gpn
+from fsl.methods.graph.maml import Maml
+from fsl.methods.graph.meta_gnn import MetaGnn
+from fsl.methods.graph.meta_gps import MetaGps
+from fsl.methods.graph.meta_inter import MetaInter
+from fsl.methods.graph.metamix import MetaMix
+from fsl.methods.graph.mixup import Samples
+from fsl.methods.graph.mlti import interpolate
+from fsl.methods.graph.teg import Teg, structural_features
+from fsl.methods.graph.tlp import Tlp, grace_loss
+from fsl.methods.prototypes import class_means, prototype_logits
+from tests.helpers import GRAPH as SHORT_RUN
+from tests.helpers import dense_parts, labelled_task, node_task, random_graph, same_weights, weights
+
+GRAPH = random_graph()
+Z, A, A_HAT = dense_parts(GRAPH)
+
+
+def graph_of(edges, features):
+    return Graph.from_edges(sp.csr_array(features.numpy()), np.array(edges).T)
+
+
+def plain_maml(rows, layers, task, steps, rate, second_order=False):
+    """Full-size fast weights, task by task."""
+
+    def logits(nodes, fast):
+        x = rows[nodes]
+        for weight, bias in zip(fast[::2], fast[1::2], strict=True):
+            x = x @ weight + bias
+        return x
+
+    answers = []
+    for support, labels, query in zip(task.support, task.support_labels, task.query, strict=True):
+        fast = layers
+        for _ in range(steps):
+            slopes = torch.autograd.grad(
+                F.cross_entropy(logits(support, fast), labels), fast, create_graph=second_order
+            )
+            fast = [w - rate * slope for w, slope in zip(fast, slopes, strict=True)]
+        answers.append(logits(query, fast))
+    return torch.stack(answers)
+
+
+def assert_same_with_gradients(ours, plain, labels, parameters):
+    assert torch.allclose(ours, plain, atol=1e-4)
+    gradients = [torch.autograd.grad(cross_entropy(logits, labels), parameters) for logits in (ours, plain)]
+    assert all(torch.allclose(a, b, atol=1e-4) for a, b in zip(*gradients, strict=True))
+
+
+def test_one_maml_step_by_hand():
+    model, (task, _) = Maml(GRAPH, 3, inner_steps=1), node_task(GRAPH, tasks=1)
+    w, b, x = model.linear.weight, model.linear.bias, Z[task.support[0]]
+    error = ((x @ w + b).softmax(1) - F.one_hot(task.support_labels[0])) / 6
+    expected = Z[task.query[0]] @ (w - 0.1 * x.T @ error) + b - 0.1 * error.sum(0)
+    assert torch.allclose(model.predict(task)[0], expected, atol=1e-5)
+    model.inner_lr = 0
+    assert torch.equal(model.predict(task), model.predict(replace(task, support=task.support.flip(1))))
+
+
+@pytest.mark.parametrize("second_order", [False, True])
+def test_maml_in_the_supports_span_is_maml(second_order):
+    model, (task, labels) = Maml(GRAPH, 3, 4, 0.5, second_order), node_task(GRAPH)
+    layers = list(model.parameters())
+    assert_same_with_gradients(model.predict(task), plain_maml(Z, layers, task, 4, 0.5, second_order), labels, layers)
+
+
+def test_meta_gnn_is_two_layer_maml_on_propagated_rows():
+    model, (task, labels) = MetaGnn(GRAPH, 3), node_task(GRAPH)
+    layers = [model.first.weight, model.first.bias, model.second.weight.T, model.second.bias]
+    plain = plain_maml(A_HAT @ A_HAT @ F.normalize(Z, p=1), layers, task, 10, 0.5)
+    assert_same_with_gradients(model.predict(task), plain, labels, list(model.parameters()))
+
+
+@pytest.mark.parametrize("lam", [0, 0.3, 1])
+def test_metamix_weights_the_two_labels_by_lambda(lam):
+    task, labels = labelled_task(torch.randn(2, 12, 4), way=3, shot=2)
+    queries, supports = Samples(task.query, labels), Samples(task.support, task.support_labels)
+    logits = prototype_logits(replace(task, query=lam * task.query + (1 - lam) * task.support))
+    expected = lam * cross_entropy(logits, labels) + (1 - lam) * cross_entropy(logits, task.support_labels)
+    assert torch.allclose(MetaMix(GRAPH).mixed_loss(task, queries, supports, torch.tensor(lam)), expected, atol=1e-5)
+
+
+def test_mlti_makes_new_classes_of_pairs():
+    task, labels = labelled_task(torch.randn(2, 15, 4), way=3, shot=2)
+    partner, sigma = torch.tensor([1, 1]), torch.tensor([[2, 0, 1], [1, 2, 0]])
+    new, new_labels = interpolate(task, labels, partner, sigma, torch.tensor([0.3, 0.3]))
+    for old, mixed in (
+        ((task.support, task.support_labels), (new.support, new.support_labels)),
+        ((task.query, labels), (new.query, new_labels)),
+    ):
+        c = class_means(*old, 3)
+        assert torch.allclose(class_means(*mixed, 3), 0.3 * c + 0.7 * c[1][sigma], atol=1e-5)
+    same, same_labels = interpolate(task, labels, partner, sigma, torch.ones(2))
+    assert torch.allclose(
+        cross_entropy(prototype_logits(same), same_labels), cross_entropy(prototype_logits(task), labels)
+    )
+
+
+def test_meta_inter_fuses_a_set_by_more_than_its_mean():
+    phi, pair = MetaInter(GRAPH, lr=0.001).phi.eval(), 3 * torch.randn(5, 2, 16)
+    assert torch.allclose(phi(pair), phi(pair.flip(1)), atol=1e-5)
+    assert not torch.allclose(phi(pair), (phi(pair[:, :1]) + phi(pair[:, 1:])) / 2, atol=1e-2)
+
+
+def test_only_a_bilevel_step_moves_meta_inters_set_function():
+    for steps in (0, 2, 3):
+        api.run(*SHORT_RUN, "method=meta_inter", "method.outer_every=3", f"trainer.max_steps={steps}", f"out={steps}")
+    start, ordinary, bilevel = (weights(f"{steps}/last.ckpt") for steps in (0, 2, 3))
+
+    def moved(a, b):
+        return {name.split(".")[0] for name in a if not torch.equal(a[name], b[name])}
+
+    assert (moved(start, ordinary), moved(ordinary, bilevel)) == ({"sgc", "top"}, {"sgc", "top", "phi"})
+
+
+def test_meta_inters_hypergradient_is_that_of_one_unrolled_step():
+    """With no Neumann term past the first, it is d/dω of L_val(θ − η∇L_train(θ, ω), ω), to first order in θ."""
+    model = MetaInter(GRAPH, lr=0.5, hidden=4, dropout=0, neumann_steps=0)
+    (task, labels), (held_out, held_labels) = node_task(GRAPH), node_task(GRAPH)
+    omega = list(model.phi.parameters())
+    torch.manual_seed(1)
+    ours = torch.autograd.grad(model.outer_loss(task, labels, held_out, held_labels), omega)
+
+    torch.manual_seed(1)
+    inner = sum(model.training_losses(task.map(model.embed), labels, {}).values())
+    step = torch.autograd.grad(inner, model.theta, create_graph=True)
+    outer = cross_entropy(model.predict(held_out), held_labels)
+    v = torch.autograd.grad(outer, model.theta, retain_graph=True)
+    unrolled = outer - 0.5 * sum((a * b).sum() for a, b in zip(v, step, strict=True))
+    expected = torch.autograd.grad(unrolled, omega, materialize_grads=True)
+    assert all(torch.allclose(a, b, atol=1e-6) for a, b in zip(ours, expected, strict=True))
+
+
+def test_gpn_weights_support_nodes_by_score_and_degree():
+    model = Gpn(GRAPH, hidden=2).eval()
+    first, second = model.encoder.first, model.encoder.second
+    dense = A_HAT @ (A_HAT @ Z @ first.weight + first.bias).relu() @ second.weight.T + second.bias
+    assert torch.allclose(model.embed(torch.arange(60))[:, :-1], dense, atol=1e-5)
+
+    nodes = torch.stack([GRAPH.degree.argmax(), torch.tensor(59)])  # a hub and an isolated node
+    for score in (0.0, 1.0):
+        model.score.load_state_dict({"weight": torch.zeros(1, 2), "bias": torch.tensor([score])})
+        support = torch.cat([torch.eye(2), model.embed(nodes)[:, -1:]], dim=1)[None]
+        shares = model.prototypes(Task(support, torch.zeros(1, 2, dtype=torch.long), support, 1))[0, 0]
+        hub = torch.sigmoid(score * GRAPH.degree.max().log())
+        assert torch.allclose(shares, torch.stack([hub, torch.tensor(0.5)]) / (hub + 0.5))
+
+
+def test_g_meta_sees_its_subgraph_and_nothing_beyond():
+    path, z = [(0, 1), (1, 2), (3, 4)], torch.rand(5, 4)
+    weights = list(GMeta(graph_of(path, z), way=3, hidden=16).weights)
+
+    def centre(edges, features):
+        return GMeta(graph_of(edges, features), way=3).centres(torch.tensor([0]), *weights)
+
+    assert torch.equal(centre(path, z), centre([*path, (2, 3)], z))
+    assert not torch.allclose(centre(path, z), centre(path, z + torch.eye(5)[:, 1:2]))
+    a = dense_parts(graph_of(path[:2], z[:3]))[2]
+    assert torch.allclose(
+        centre(path, z), (a @ (a @ z[:3] @ weights[0]).relu() @ weights[2]).relu()[0] @ weights[4], atol=1e-6
+    )
+
+
+def test_subgraphs_keep_their_centre_and_their_size():
+    hub = int(GRAPH.degree.argmax())
+    (sampled,), (ranked, alone) = two_hop(GRAPH, [hub], 4), top_pagerank(GRAPH, [hub, 59], 4)
+    x = home = torch.eye(60)[hub]
+    for _ in range(10):
+        x = 0.15 * home + 0.85 * A @ (x / A.sum(1).clamp_min(1))
+    assert (sampled.nodes[0], len(sampled.nodes), alone.nodes.tolist()) == (hub, 5, [59])
+    assert ranked.nodes.tolist() == (x / A.sum(1).clamp_min(1) + home).topk(4).indices.tolist()
+
+
+def test_meta_gps_tailors_its_start_to_the_task():
+    model, (task, _) = MetaGps(GRAPH, 3), node_task(GRAPH)
+
+    def normalised(a):
+        scale = a.sum(1).clamp_min(1).rsqrt()
+        return scale[:, None] * a * scale
+
+    operator = (normalised(A) + normalised((A @ A - A - torch.eye(60) > 0).float())) / 2
+    assert torch.allclose(model.embed(torch.arange(60)), operator @ (Z @ model.linear.weight), atol=1e-5)
+    first, second = model.start(task.map(model.embed))[1]
+    assert not torch.allclose(first, second)
+    for generator in (model.scale, model.shift):
+        torch.nn.init.zeros_(generator.weight)
+    assert torch.equal(model.start(task.map(model.embed))[1][0, :3], model.head.weight.T)
+
+
+def test_x_fnc_adapts_to_the_support_and_ten_true_pseudo_labels(monkeypatch):
+    clique = torch.arange(24) // 8
+    edges = [(u, v) for u, v in combinations(range(24), 2) if clique[u] == clique[v]]
+    model = x_fnc.XFnc(graph_of(edges, F.one_hot(clique).float()), way=3, inner_steps=1)
+    seen, loss = [], F.cross_entropy
+    monkeypatch.setattr(x_fnc.F, "cross_entropy", lambda logits, y: seen.append(len(y)) or loss(logits, y))
+    support = torch.tensor([0, 1, 8, 9, 16, 17])
+    model.predict(Task(support[None], clique[support][None], torch.tensor([[5]]), 3))
+    nodes, labels = model.pseudo_label(model.inputs(), support.numpy(), clique[support])
+    assert seen == [len(set(nodes))] == [6 + 10]
+    assert torch.equal(labels, clique[nodes])
+
+
+def test_x_fncs_subgraphs_read_as_two_dense_layers_do():
+    model, centres = x_fnc.XFnc(GRAPH, 3), np.array([59, 4, 7])
+    mean, e = F.normalize(A + torch.eye(60), p=1), model.inputs()
+    ours = x_fnc.Subgraphs(model.mean.matrix, centres, e).read(*model.f.parameters(), dropout=False)
+    assert torch.allclose(ours, model.f[1](mean @ model.f[0](mean @ e).relu())[centres], atol=1e-5)
+
+
+def test_cosmic_contrasts_real_and_mixed_classes_without_queries(monkeypatch):
+    model, (task, labels) = cosmic.Cosmic(GRAPH, hidden=8, subgraph_size=5), node_task(GRAPH, tasks=1)
+    seen, contrast = [], cosmic.supervised_contrast
+    monkeypatch.setattr(cosmic, "supervised_contrast", lambda *given: seen.append(given) or contrast(*given))
+    losses = []
+    for query in (task.query, task.query.flip(1) // 2):
+        torch.manual_seed(0)
+        losses.append(model.raw_loss(replace(task, query=query), labels)["contrast"])
+    views, view_labels, _ = seen[0]
+    assert losses[0] == losses[1]
+    assert view_labels.bincount().tolist() == [2 * 2] * 6  # two views of two shots, for twice three classes
+    assert torch.allclose(views[:6], model.embed(task.support[0]), atol=1e-5)
+
+
+def test_the_contrastive_losses_by_hand():
+    # Each view has one positive at similarity 1, and two negatives at 0.
+    expected = -torch.tensor(torch.e / (torch.e + 2)).log()
+    assert torch.allclose(
+        cosmic.supervised_contrast(torch.eye(2).repeat(2, 1), torch.tensor([0, 1, 0, 1]), 1), expected
+    )
+    assert torch.allclose(grace_loss(torch.eye(2), torch.eye(2), 1), expected)
+
+
+def test_tlps_encoder_is_pygs_gcn():
+    model, x = Tlp(GRAPH, hidden=4), Z
+    for weight, bias in zip(model.weights, model.biases, strict=True):
+        layer = GCNConv(*weight.shape)
+        layer.load_state_dict({"lin.weight": weight.T, "bias": bias})
+        x = layer(x, GRAPH.edge_index).relu()
+    assert torch.allclose(model.encode(torch.arange(60)), x, atol=1e-5)
+
+
+def test_tlp_is_the_same_for_every_pool_and_trains_once(tmp_path, monkeypatch):
+    words = [*SHORT_RUN, "method=tlp", "budget=quick", "trainer.max_steps=2"]
+    for cache, tasks in (("one", 5), ("two", 20)):
+        monkeypatch.setenv("FSL_CACHE_DIR", str(tmp_path / cache))
+        api.run(*words, f"task.train_tasks={tasks}", f"out={tasks}")
+    monkeypatch.setattr(Tlp, "raw_loss", None)
+    assert api.run(*words, "task.train_tasks=10", "out=10")["steps"] == 2
+    assert same_weights("5", "20")
+    assert same_weights("10", "20")
+    assert Path("10/metrics.csv").read_text() == Path("20/metrics.csv").read_text()
+
+
+def test_teg_turns_and_shifts_with_its_input():
+    model = Teg(GRAPH, hidden=8)
+    for layer in model.layers:  # At its start the network is almost the identity, which would pass trivially.
+        torch.nn.init.normal_(layer.pull[-1].weight)
+    x, s = (labelled_task(torch.randn(2, 12, dim), 3, 2)[0] for dim in (8, 16))
+    turn, shift = torch.linalg.qr(torch.randn(8, 8)).Q, torch.randn(8)
+    out, moved = model.adapted(x, s), model.adapted(x.with_items(x.items @ turn + shift), s)
+    assert (out.items - x.items).abs().max() > 0.1
+    assert torch.allclose(moved.items, out.items @ turn + shift, atol=1e-3)
+    assert torch.allclose(prototype_logits(moved), prototype_logits(out), atol=1e-2)
+
+
+def test_tegs_anchors_reach_fewer_nodes_each():
+    assert (structural_features(GRAPH, 0) == 0.5).sum(0).tolist() == [30, 15, 7, 3] + [1] * 12
