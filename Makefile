@@ -4,13 +4,13 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 READY = $(VENV)/.installed
 
-.PHONY: help install demo test test-slow lint reproduce-table2
+.PHONY: help install demo test test-slow lint
 
 help:
 	@echo "make demo              train SMILE and TRPN on built-in data, with no download"
 	@echo "make test              the test suite; make test-slow adds real processes, faults and installs"
 	@echo "make lint              ruff and mypy"
-	@echo "make reproduce-table2  SMILE's Table 2; ARGS=\"...\" passes settings to fsl.table"
+	@echo "make reproduce-table2  SMILE's Table 2, and likewise 1, 3 and 4; ARGS=\"...\" passes settings to fsl.table"
 
 install: $(READY)
 
@@ -35,5 +35,7 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-reproduce-table2: $(READY)
-	$(BIN)/python -m fsl.table +table=smile_table2 $(ARGS)
+TABLES = reproduce-table1 reproduce-table2 reproduce-table3 reproduce-table4
+.PHONY: $(TABLES)
+$(TABLES): reproduce-%: $(READY)
+	$(BIN)/python -m fsl.table +table=smile_$* $(ARGS)

@@ -4,11 +4,21 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
 
-from fsl import jobs
-from fsl.errors import FslError
-from fsl.settings.overrides import flatten, parse
+import torch
 
-__all__ = ["FslError", "run", "table"]
+from fsl import jobs
+from fsl.encoders.sgc import Sgc
+from fsl.episodes.task import Task
+from fsl.errors import FslError
+from fsl.methods import contract
+from fsl.methods.base import Method
+from fsl.methods.image.base import ImageMethod
+from fsl.methods.prototypes import class_means
+from fsl.settings.overrides import flatten, parse
+from fsl.training.build import build_method, restore_method, shape_of
+from fsl.training.run import open_data
+
+__all__ = ["FslError", "ImageMethod", "Method", "Sgc", "Task", "check_contract", "class_means", "run", "table"]
 
 
 def run(*words: str, **settings: Any) -> dict[str, Any]:
@@ -27,7 +37,20 @@ def table(*words: str, **settings: Any) -> dict[str, Any]:
     return jobs.table(_overrides(words, settings))
 
 
+def check_contract(*words: str, **settings: Any) -> None:
+    """Raise AssertionError if the method of these settings, as for `run`, breaks the contract.
+
+    It is checked untrained, or trained if the settings name a checkpoint.
+    """
+    config, saved = jobs.configure(_overrides(words, settings))
+    data = open_data(config)
+    data.check()
+    method = restore_method(saved, data) if saved else build_method(config, shape_of(data), data.source.inputs)
+    task = data.task("val", data.sampler("val").draw(range(3)), torch.device("cpu"))
+    for check in contract.CHECKS:
+        check(method.eval(), task)
+
+
 def _overrides(words: tuple[str, ...], settings: Mapping[str, Any]) -> dict[str, Any]:
-    return parse(words) | {
-        key: str(value) if isinstance(value, PurePath) else value for key, value in flatten(settings)
-    }
+    values = {key: str(value) if isinstance(value, PurePath) else value for key, value in flatten(settings)}
+    return parse(words) | values

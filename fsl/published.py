@@ -7,7 +7,7 @@ from fsl.files import shipped
 
 
 @cache
-def _records(table: str | None) -> list[dict[str, str]]:
+def published_records(table: str | None) -> list[dict[str, str]]:
     if table is None:
         return []
     with (shipped("experiments") / "published" / f"{table}.csv").open(newline="", encoding="utf-8") as file:
@@ -16,7 +16,7 @@ def _records(table: str | None) -> list[dict[str, str]]:
 
 def published_rows(table: str | None) -> list[str]:
     """In the paper's order."""
-    return list(dict.fromkeys(record["row"] for record in _records(table)))
+    return list(dict.fromkeys(record["row"] for record in published_records(table)))
 
 
 def published_scores(
@@ -24,7 +24,7 @@ def published_scores(
 ) -> dict[str, float]:
     """Whichever of "accuracy" and "macro_f1" the paper gives for this very setting."""
     wanted = {"row": row, "data": data, "way": str(way), "shot": str(shot), "train_tasks": str(tasks or "")}
-    for record in _records(table):
+    for record in published_records(table):
         if wanted.items() <= record.items():
             return {key: float(record[key]) for key in ("accuracy", "macro_f1") if record[key]}
     return {}

@@ -16,7 +16,16 @@ from fsl.reports.sheet import NOT_RUN, Entry, Sheet
 
 LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
 LATEX |= {"×": r"$\times$", "→": r"$\rightarrow$", "†": r"$^\dagger$", "‡": r"$^\ddagger$", "α": r"$\alpha$"}
-LATEX |= {"θ": r"$\theta$", "′": "$'$", "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+LATEX |= {
+    "θ": r"$\theta$",
+    "ν": r"$\nu$",
+    "ε": r"$\epsilon$",
+    "Σ": r"$\Sigma$",
+    "′": "$'$",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
 LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
 
 
@@ -31,7 +40,8 @@ def markdown(sheet: Sheet, level: int = 1) -> str:
     for block in sheet.blocks:
         lines = [map(text, block.header), ["---", *["---:"] * (len(block.header) - 1)]]
         lines += [map(cell, row) for row in block.rows]
-        parts += [f"{'#' * (level + 1)} {text(block.title)}", "\n".join(f"| {' | '.join(line)} |" for line in lines)]
+        parts += [f"{'#' * (level + 1)} {text(block.title)}"] * bool(block.title)
+        parts.append("\n".join(f"| {' | '.join(line)} |" for line in lines))
     return "\n\n".join([*parts, "\n".join(f"- {text(note)}" for note in sheet.notes)]) + "\n"
 
 
@@ -45,7 +55,7 @@ def latex(sheet: Sheet) -> str:
 
     lines = [r"% Needs \usepackage{booktabs,graphicx}"]
     for block in sheet.blocks:
-        lines += [r"\begin{table*}", rf"\caption{{{text(sheet.title)}: {text(block.title)}}}"]
+        lines += [r"\begin{table*}", rf"\caption{{{text(sheet.title)}. {text(block.title)}}}"]
         lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
         lines += [rf"\begin{{tabular}}{{l{'r' * (len(block.header) - 1)}}}", r"\toprule"]
         lines += [" & ".join(map(text, block.header)) + r" \\", r"\midrule"]

@@ -1,7 +1,7 @@
 """A table laid out as text, before any one format."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fsl.reports.scores import METRICS, VALIDATION, Place
 from fsl.settings.table import CONTROL, Plan
@@ -119,3 +119,16 @@ def failures(places: Sequence[Place]) -> list[str]:
         whole = len(hit) == sum(place.dataset in datasets for place in places)
         lines.append(f"{'' if whole else ', '.join(rows) + ' on '}{', '.join(datasets)}. {problem}")
     return lines
+
+
+def listing(title: str, records: Sequence[dict[str, Any]], notes: Sequence[str]) -> Sheet:
+    """Records as they are, one to a row."""
+    keys = [key for key in records[0] if key != "reason"]
+
+    def text(record: dict[str, Any], key: str) -> str:
+        if record[key] is None:
+            return "" if key.startswith("published") else NOT_RUN
+        return str(record[key])
+
+    rows = [[Entry(text(record, key)) for key in keys] for record in records]
+    return Sheet(title, [Block("", [key.replace("_", " ") for key in keys], rows)], [note for note in notes if note])

@@ -28,12 +28,13 @@ class Sweep(Section):
     key: str
     label: str  # a format for one value
     values: list[Any]
+    relative: bool = False  # whether they multiply each method's own value
 
 
 class TableConfig(Section):
     name: str
     title: str
-    kind: Literal["scores", "relations"] = "scores"
+    kind: Literal["scores", "relations", "statistics", "theory"] = "scores"
     datasets: list[str] = []
     methods: list[str] = ["all"]
     train_tasks: list[PositiveInt | None] = []
@@ -133,20 +134,21 @@ def plan(table: TableConfig) -> Plan:
         return table.rows[row].title if row in table.rows else (row in configs and configs[row].about.title) or row
 
     own = groups.read("table", table.name).get("methods", ["all"])
-    papers = published_rows(table.published) if own == ["all"] else own
+    papers = published_rows(table.published) if "all" in own else own
     return Plan(table, {row: title(row) for row in rows}, [row for row in rows if row in papers], columns, cells)
 
 
 def _rows(table: TableConfig, groups: Groups, kind: str) -> list[str]:
     rows = table.methods
-    if rows == ["all"]:
+    if "all" in rows:
         order = published_rows(table.published)
         found = [
             name
             for name in groups.options(f"method/{kind}")
             if not groups.compose("config", kind=kind, method=f"{kind}/{name}")["about"]["preset"]
         ]
-        rows = sorted(found, key=lambda name: order.index(name) if name in order else len(order))
+        found.sort(key=lambda name: order.index(name) if name in order else len(order))
+        rows = list(dict.fromkeys([*found, *(row for row in rows if row != "all")]))
     known = {*table.rows, *groups.options("method/graph"), *groups.options("method/image")}
     for row in rows:
         if row not in known:
@@ -174,11 +176,13 @@ def _cell(table: TableConfig, dataset: str, row: str, column: Column, seed: int)
     values = {**shared, **own, "data": source, "test_data": target or None, "seed": seed, "budget": table.budget}
     try:
         # A method's own setting goes to the rows that have it.
-        arguments = [key for key in shared if key.startswith("method.") and key not in own]
-        config = compose_run({key: value for key, value in values.items() if key not in arguments})
-        if arguments:
-            foreign = [key for key in arguments if key[7:] not in config.method.arguments]
-            config = compose_run({key: value for key, value in values.items() if key not in foreign})
+        late = {key: values.pop(key) for key in shared if key.startswith("method.") and key not in own}
+        factors = {table.sweep.key: values.pop(table.sweep.key)} if table.sweep and table.sweep.relative else {}
+        config = compose_run(values)
+        if late or factors:
+            defaults = dict(flatten(config.plain()))
+            values |= {key: value for key, value in late.items() if key in defaults}
+            config = compose_run(values | {key: factor * defaults[key] for key, factor in factors.items()})
         return Cell(dataset, row, column, seed, config)
     except FslError as error:
         return Cell(dataset, row, column, seed, None, str(error))

@@ -51,10 +51,12 @@ def execute(plan: Plan, out: Path) -> list[Results | str]:
         for config, problem in ended:
             problems[Path(str(config.out))] = problem
             update(advance=1, note=f"{config.method.name} on {config.data.name}")
-    return [
-        place if isinstance(place, str) else problems.get(place) or read_results(place) or "It left no results."
-        for place in places
-    ]
+    return [place if isinstance(place, str) else problems.get(place) or _results(place) for place in places]
+
+
+def _results(folder: Path) -> Results | str:
+    results = read_results(folder)
+    return {**results, "out": str(folder)} if results else "It left no results."
 
 
 def _data_sha256(config: RunConfig, known: dict[str, str | FslError]) -> str:

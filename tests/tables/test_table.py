@@ -115,6 +115,31 @@ def test_relation_matrices_of_a_trained_run():
     assert Path("f/figure.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_table_1_counts_what_it_reads(data_dir, dead_address):
+    outcome = api.table("+table=smile_table1", "datasets=demo_graph,dblp", f"data.url={dead_address}", "out=t")
+    demo, dblp = outcome["rows"]
+    assert (demo["nodes"], demo["features"], demo["classes"], demo["split"]) == (2560, 400, 32, "16/8/8")
+    assert (dblp["nodes"], dblp["published_nodes"], len(outcome["problems"])) == (None, "40672", 1)
+    assert "| dblp | not run | 40672 |" in Path("t/table.md").read_text()
+
+
+def test_the_tuning_grid_scales_each_methods_own_rate_and_leaves_test_unseen():
+    table = compose_table({"table": "smile_tuning", "datasets": "demo_graph", "methods": "smile,teg"})
+    rates = {(c.row, round(c.config.optimizer.lr, 6)) for c in plan(table).cells if c.row != "nearest_mean"}
+    assert rates == {("smile", 0.0015), ("smile", 0.005), ("smile", 0.015), ("teg", 3e-4), ("teg", 1e-3), ("teg", 3e-3)}
+    words = [word for word in TABLE[1:] if "test_episodes" not in word]
+    assert {row["queries"] for row in api.table("+table=smile_tuning", *words)["rows"]} == {"validation"}
+    assert all('"test": null' in path.read_text() for path in Path("t").rglob("results.json"))
+
+
+def test_the_theory_counts_what_mixup_adds():
+    plain, mixed = api.table(*TABLE, "+table=smile_theory", "methods=smile_no_mixup,smile")["rows"]
+    assert [(row["m"], row["T"], row["rank"]) for row in (plain, mixed)] == [(40, 5, 16), (80, 10, 16)]
+    assert "eq_13" in mixed["vacuous"]
+    (folder,) = Path("t/cells").glob("smile-*")
+    assert api.table("+table=smile_theory", checkpoint=folder, out="one")["rows"] == [mixed]
+
+
 @pytest.mark.slow
 def test_workers_give_the_same_table_and_a_failure_gives_a_non_zero_exit(dead_address):
     words = [*TABLE, "datasets=demo_graph,dblp", f"data.url={dead_address}", "seeds=2"]
