@@ -25,6 +25,7 @@ wandb:
 about:
   title: ""
   preset: false
+  ours: false
   faster: null
 
 task:

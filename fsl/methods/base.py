@@ -31,6 +31,9 @@ class Method(nn.Module):
     needs_balanced_training: bool = False
     """Whether its loss needs equally many queries of each class."""
 
+    needs_features: bool = True
+    """If not, it can work on a graph's edges alone."""
+
     learns_from_tasks: bool = True
     """If not, one training serves every size of pool, and is kept in the cache."""
 
@@ -70,7 +73,7 @@ class Method(nn.Module):
         name = type(self).__name__
         if self.way not in (None, task.way):
             raise FslError(
-                f"{name} has one output for each of {self.way} classes, so it cannot do task.way={task.way}."
+                f"{name} has one output for each of {self.way} classes, so it cannot do {task.way} (task.way)."
             )
         if self.needs_balanced_training and task.train_queries != "balanced":
             raise FslError(f"{name} mixes tasks place by place. Set task.train_queries=balanced.")

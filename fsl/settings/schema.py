@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     NonNegativeFloat,
@@ -46,14 +47,30 @@ TRAINER_KEYS = frozenset(
 )
 
 
+def listed(value: Any) -> list[Any]:
+    """A list without repeats, from a list, from text such as a,b or [a,b], or from one value."""
+    if isinstance(value, str):
+        value = [word.strip(" '\"") for word in value.strip("[]").split(",") if word.strip()]
+    return list(dict.fromkeys(value)) if isinstance(value, list | tuple) else [value]
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class Columns(Section):
+    id: str = "id"
+    label: str = "label"
+    text: str = "text"
+    source: str = "source"
+    target: str = "target"
+    ignore: Annotated[list[str], BeforeValidator(listed)] = []
 
 
 class DataConfig(Section):
     name: str
     kind: Literal["graph", "image"]
-    format: Literal["generated", "gpn", "npz", "cora70", "images", "omniglot", "features"]
+    format: Literal["generated", "gpn", "npz", "cora70", "images", "omniglot", "features", "own"]
     path: str | None = None
     split: str | None = None
     folder: str | None = None
@@ -64,6 +81,7 @@ class DataConfig(Section):
     size: PositiveInt = 84
     rotations: bool = False
     pattern: str | None = None
+    columns: Columns | None = None
 
 
 class TaskConfig(Section):
@@ -154,6 +172,7 @@ class About(Section):
 
     title: str = ""
     preset: bool = False
+    ours: bool = False
     faster: str | None = None
 
 
