@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from fsl import jobs
+from fsl.data.graphs.own import store_pyg
 from fsl.encoders.sgc import Sgc
 from fsl.episodes.task import Task
 from fsl.errors import FslError
@@ -18,13 +19,25 @@ from fsl.settings.overrides import flatten, parse
 from fsl.training.build import build_method, restore_method, shape_of
 from fsl.training.run import open_data
 
-__all__ = ["FslError", "ImageMethod", "Method", "Sgc", "Task", "check_contract", "class_means", "run", "table"]
+__all__ = [
+    "FslError",
+    "ImageMethod",
+    "Method",
+    "Sgc",
+    "Task",
+    "check_contract",
+    "class_means",
+    "predict",
+    "run",
+    "table",
+]
 
 
 def run(*words: str, **settings: Any) -> dict[str, Any]:
     """Do what `python -m fsl.run` does. Returns what results.json holds, and its folder under "out".
 
     Settings are command-line words, keywords, or both: `run("task.shot=1", method="smile", task={"way": 3})`.
+    `data` may be a PyG `Data` whose unlabelled nodes have a negative `y`.
     """
     return jobs.run(_overrides(words, settings))
 
@@ -34,7 +47,19 @@ def table(*words: str, **settings: Any) -> dict[str, Any]:
 
     Returns the rows of table.csv under "rows", what was not run under "problems", and the folder under "out".
     """
-    return jobs.table(_overrides(words, settings))
+    overrides = _overrides(words, settings)
+    if overrides.get("data") == "graph":
+        overrides["datasets"] = overrides.pop("data")
+    return jobs.table(overrides)
+
+
+def predict(*words: str, **settings: Any) -> dict[str, Any]:
+    """Do what `python -m fsl.predict` does, with settings as for `run`. Files are written only if they are named.
+
+    Returns "predictions" (each an id, a label and a confidence), "counts" and "examples" by class, the held-out
+    "estimate" or None, why any photos were "skipped", and the "method".
+    """
+    return jobs.predict(_overrides(words, settings))
 
 
 def check_contract(*words: str, **settings: Any) -> None:
@@ -52,5 +77,7 @@ def check_contract(*words: str, **settings: Any) -> None:
 
 
 def _overrides(words: tuple[str, ...], settings: Mapping[str, Any]) -> dict[str, Any]:
+    if hasattr(graph := settings.get("data"), "edge_index"):
+        settings = {**settings, "data": "graph", "data.path": store_pyg(graph)}
     values = {key: str(value) if isinstance(value, PurePath) else value for key, value in flatten(settings)}
     return parse(words) | values

@@ -8,18 +8,37 @@ from fsl.errors import FslError
 from fsl.files import locked
 from fsl.results import Results
 from fsl.settings.compose import compose_run
+from fsl.settings.predict import PredictConfig, compose_predict
 from fsl.settings.schema import RunConfig
 from fsl.settings.table import compose_table, plan
 
+Saved = dict[str, Any] | None
 
-def configure(overrides: Mapping[str, Any]) -> tuple[RunConfig, dict[str, Any] | None]:
-    """A run's config, and the checkpoint that it names, if any."""
+
+def _checkpoint(overrides: Mapping[str, Any]) -> Saved:
     if overrides.get("checkpoint") is None:
-        return compose_run(overrides), None
+        return None
     from fsl.training import checkpoints
 
-    saved = checkpoints.load(Path(overrides["checkpoint"]))
-    return compose_run(overrides, saved["fsl"]["config"]), saved
+    return checkpoints.load(Path(overrides["checkpoint"]))
+
+
+def configure(overrides: Mapping[str, Any]) -> tuple[RunConfig, Saved]:
+    """A run's config, and the checkpoint that it names, if any."""
+    saved = _checkpoint(overrides)
+    return compose_run(overrides, saved and saved["fsl"]["config"]), saved
+
+
+def configure_predict(overrides: Mapping[str, Any]) -> tuple[PredictConfig, Saved]:
+    saved = _checkpoint(overrides)
+    return compose_predict(overrides, saved and saved["fsl"]["config"]), saved
+
+
+def predict(overrides: Mapping[str, Any]) -> dict[str, Any]:
+    config, saved = configure_predict(overrides)
+    from fsl.labelling import job
+
+    return job.predict(config, saved)
 
 
 def run(overrides: Mapping[str, Any]) -> Results:

@@ -1,6 +1,7 @@
 """A labelled collection of nodes or images."""
 
-from collections.abc import Mapping, Sequence
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, TypeVar
@@ -8,6 +9,20 @@ from typing import Generic, TypeVar
 import numpy as np
 
 Inputs = TypeVar("Inputs")
+
+
+def tidy(text: str) -> str:
+    """Without outer spaces, and with accents in one form: macOS stores them apart from their letters."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def lookalikes(labels: Iterable[str]) -> tuple[str, str] | None:
+    """Two labels that differ only in case or spacing, if there are any."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        if (first := seen.setdefault("".join(label.casefold().split()), label)) != label:
+            return first, label
+    return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +34,8 @@ class Dataset(Generic[Inputs]):
     class_names: Sequence[str]  # Omniglot's four rotations of a character are classes of one name.
     sha256: str  # of the inputs, labels and names
     split: Mapping[str, Sequence[str]] = field(default_factory=dict)  # as far as the files themselves fix it
+    ids: Sequence[str] = ()  # the user's own, where items are not simply numbered
+    feature_names: Sequence[str] = ()
 
     @cached_property
     def members(self) -> list[np.ndarray]:

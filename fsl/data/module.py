@@ -37,9 +37,9 @@ class EpisodeDataModule(LightningDataModule):
         super().__init__()
         self.config, self.source, self.target = config, source, target
         self.first_step, self.rank, self.world_size = 0, 0, 1
-        self.classes = resolve_split(source, config.data)
+        self.classes = resolve_split(source, config.data, config.seed, config.task.way)
         if config.test_data is not None:
-            self.classes["test"] = resolve_split(target, config.test_data)["test"]
+            self.classes["test"] = resolve_split(target, config.test_data, config.seed, config.task.way)["test"]
         self.sha256 = digest([source.sha256, target.sha256, self.classes])
         self.source_sha256 = digest([source.sha256, self.classes["train"], self.classes["val"]])
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from fsl.data.dataset import Dataset
+from fsl.data.dataset import Dataset, tidy
 from fsl.errors import FslError, reading
 from fsl.files import digest, shipped
 from fsl.settings.schema import DataConfig
@@ -26,7 +26,7 @@ def read_split(path: Path) -> dict[str, list[str]]:
 
 
 def class_name(label: str | float) -> str:
-    return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)
+    return str(int(label)) if isinstance(label, float) and label.is_integer() else tidy(str(label))
 
 
 def default_split(name: str) -> dict[str, list[str]]:
@@ -39,11 +39,20 @@ def hold_out(names: Sequence[str], count: int) -> tuple[list[str], list[str]]:
     return sorted(ranked[count:]), sorted(ranked[:count])
 
 
-def resolve_split(dataset: Dataset, config: DataConfig) -> dict[str, list[int]]:
+def seeded_split(names: Sequence[str], seed: int, way: int) -> dict[str, list[str]]:
+    """A fifth of the classes each for validation and test, or `way` of them if that is more and there are enough."""
+    ranked = sorted(set(names), key=lambda name: digest([seed, name]))
+    size = min(max(way, len(ranked) // 5), len(ranked) // 3)
+    return {"test": ranked[:size], "val": ranked[size : 2 * size], "train": ranked[2 * size :]}
+
+
+def resolve_split(dataset: Dataset, config: DataConfig, seed: int, way: int) -> dict[str, list[int]]:
     """The class indices of each split: from `data.split`, else the data set's own."""
     names: Mapping[str, Sequence[str]]
     if config.split is not None:
         names, source = read_split(Path(config.split)), config.split
+    elif config.format == "own" and not dataset.split:
+        names, source = seeded_split(dataset.class_names, seed, way), "the seed's split"
     else:
         names, source = dataset.split or default_split(config.name), f"{config.name}'s default split"
 
@@ -53,7 +62,7 @@ def resolve_split(dataset: Dataset, config: DataConfig) -> dict[str, list[int]]:
             if name not in present:
                 raise FslError(
                     f"Class '{name}' of {source} is not in {config.name}, whose classes are named like "
-                    f"'{dataset.class_names[0]}'. Correct the name, or check that the data is complete."
+                    f"'{next(iter(dataset.class_names), '')}'. Correct the name, or check that the data is complete."
                 )
             if owner.setdefault(name, split) != split:
                 raise FslError(

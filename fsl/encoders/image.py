@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-# ImageNet's channel statistics.
+# ImageNet's channel statistics, for a backbone that has none of its own.
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
@@ -20,8 +20,10 @@ class ImageEncoder(nn.Module):
     def __init__(self, backbone: nn.Module, dim: int) -> None:
         super().__init__()
         self.backbone, self.dim = backbone.to(memory_format=torch.channels_last), dim  # type: ignore[call-overload]
-        self.register_buffer("mean", 255 * torch.tensor(MEAN).view(3, 1, 1), persistent=False)
-        self.register_buffer("std", 255 * torch.tensor(STD).view(3, 1, 1), persistent=False)
+        self.register_buffer(
+            "mean", 255 * torch.tensor(getattr(backbone, "mean", MEAN)).view(3, 1, 1), persistent=False
+        )
+        self.register_buffer("std", 255 * torch.tensor(getattr(backbone, "std", STD)).view(3, 1, 1), persistent=False)
 
     def features(self, images: Tensor) -> Tensor:
         return self.backbone(((images - self.mean) / self.std).contiguous(memory_format=torch.channels_last))

@@ -1,7 +1,5 @@
 """A table as Markdown, LaTeX, CSV and terminal text. Names and reasons stay text in each."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -103,14 +101,3 @@ def records(places: Sequence[Place]) -> Iterator[dict[str, Any]]:
                 "transductive": any(run["transductive"] for run in place.runs),
                 "reason": place.problem,
             }
-
-
-def as_csv(rows: Sequence[dict[str, Any]]) -> str:
-    def inert(value: Any) -> Any:  # A spreadsheet would run these as formulas.
-        return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
-
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({key: inert(value) for key, value in row.items()} for row in rows)
-    return text.getvalue()

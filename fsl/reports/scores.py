@@ -78,6 +78,8 @@ def collect(plan: Plan, outcomes: Sequence[Results | str]) -> list[Place]:
 def _published(plan: Plan, dataset: str, row: str, config: RunConfig | None) -> dict[str, float]:
     if config is None or not config.task.test_episodes or config.task.queries != "balanced":
         return {}
+    if config.backbone and config.backbone.name == "pretrained":  # It has probably seen the test classes.
+        return {}
     task = config.task
     return published_scores(plan.table.published, row, dataset, task.way, task.shot, task.train_tasks)
 

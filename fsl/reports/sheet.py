@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from fsl.reports.scores import METRICS, VALIDATION, Place
-from fsl.settings.table import CONTROL, Plan
+from fsl.settings.table import Plan
 
 NOT_RUN = "not run"
 
@@ -31,11 +31,13 @@ def lay_out(plan: Plan, places: Sequence[Place]) -> Sheet:
     for dataset in plan.table.datasets:
         here = [place for place in places if place.dataset == dataset]
         protocols = list(dict.fromkeys(protocol for place in here for protocol in place.protocols)) or [""]
-        for protocol in protocols:
+        # The other protocols matter only where a method can be misled by them.
+        shown = protocols if any(run["transductive"] for place in here for run in place.runs) else protocols[:1]
+        for protocol in shown:
             title = dataset.replace(":", " → ")
             if protocol == VALIDATION:
                 title += ", validation classes"
-            elif protocols != ["balanced"] and protocol:
+            elif protocol and (protocol != "balanced" or len(shown) > 1):
                 title += f", {protocol} queries"
             blocks.append(_block(plan, here, title, protocol, main=protocol == protocols[0]))
     return Sheet(plan.table.title, blocks, list(_notes(plan, places)))
@@ -55,7 +57,7 @@ def _block(plan: Plan, places: Sequence[Place], title: str, protocol: str, *, ma
         if not main and not any(protocol in place.protocols for place in mine):
             continue
         transductive = any(run["transductive"] for place in mine for run in place.runs)
-        entries = [Entry(name + " (control)" * (row == CONTROL) + " †" * transductive)]
+        entries = [Entry(name + " †" * transductive)]
         for place in mine:
             entries += [_entry(place, protocol, metric, main) for metric in METRICS]
             if place.column in cited:

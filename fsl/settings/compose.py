@@ -1,6 +1,6 @@
 """From overrides to the config of one run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pydantic import ValidationError
@@ -15,26 +15,31 @@ DEFAULT_DATA = {"graph": "demo_graph", "image": "demo_images"}
 SVD_WIDTH = 512
 
 
-def compose_run(overrides: Mapping[str, Any], stored: Mapping[str, Any] | None = None) -> RunConfig:
+def compose_run(
+    overrides: Mapping[str, Any], stored: Mapping[str, Any] | None = None, also: Iterable[str] = ()
+) -> RunConfig:
     """Later layers win: kind of data, data, backbone, method, experiment, budget, then `overrides`.
 
     With `stored`, a checkpoint's config, that takes the place of all the layers before `overrides`.
+    `also` names the calling command's own keys, to suggest for a mistyped one.
     """
     values = dict(overrides)
     groups = Groups(values.pop("config_dir", None))
     choices = {group: values.pop(group, None) for group in ("exp", "data", "method", "backbone")}
     test_data = values.pop("test_data", None)
+    if "/" in str(choices["backbone"]):  # a model's name on the hub, or its folder
+        values["backbone.model"], choices["backbone"] = choices["backbone"], "pretrained"
     tree = _layers(groups, **choices) if stored is None else _from_checkpoint(groups, stored, **choices)
 
     quick = tree.pop("quick", {})
     if values.get("budget", tree["budget"]) == "quick":
         values = dict(flatten(quick)) | values
-    if test_data not in (None, tree["data"]["name"]):
+    if test_data is not None and (test_data != tree["data"]["name"] or "test_data.path" in values):
         tree["test_data"] = groups.read("data", groups.check("data", test_data, "data set"))
         if tree["data"]["kind"] == "graph" and stored is None:
             tree["svd_width"] = tree["svd_width"] or SVD_WIDTH
 
-    optional = [f"trainer.{key}" for key in TRAINER_KEYS]
+    optional = [*also, *(f"trainer.{key}" for key in TRAINER_KEYS)]
     optional += [f"{data}.{key}" for data in ("data", "test_data") if tree[data] for key in DataConfig.model_fields]
     for key, value in values.items():
         assign(tree, key, value, optional)
@@ -107,6 +112,9 @@ def _consistent(config: RunConfig) -> RunConfig:
         raise FslError("checkpoint= scores a saved run, and needs train=false. To resume a run, repeat its command.")
     if target and target.kind != config.data.kind:
         raise FslError(f"test_data={target.name} is not {config.data.kind} data, as {config.data.name} is. Change one.")
+    for key, data in (("data", config.data), ("test_data", target)):
+        if data and data.format == "own" and data.path is None:
+            raise FslError(f"{key}={data.name} is your own data. Say where it is, with {key}.path=.")
     labelled = task.labelled * task.shot
     if abs(labelled - round(labelled)) > 1e-3 * task.shot or round(labelled) < 1:
         raise FslError(f"task.labelled={task.labelled} of task.shot={task.shot} is not a whole number. Change one.")

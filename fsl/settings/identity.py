@@ -22,8 +22,12 @@ def without(values: Mapping[str, Any], *keys: str) -> Identity:
 
 
 def identity(config: RunConfig, data_sha256: str) -> Identity:
-    """The resolved config by dotted key, and the hash of the data with its split."""
-    return without(dict(flatten(config.plain())), *INCIDENTAL) | {"data (contents and split)": data_sha256}
+    """The resolved config by dotted key, and the hash of the data with its split.
+
+    Keys at the schema's own default are left out, so that adding a key later orphans no stored run.
+    """
+    settings = dict(flatten(config.model_dump(mode="json", exclude_defaults=True)))
+    return without(settings, *INCIDENTAL) | {"data (contents and split)": data_sha256}
 
 
 def differences(stored: Identity, wanted: Identity) -> list[str]:

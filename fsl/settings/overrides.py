@@ -10,8 +10,8 @@ from hydra.errors import HydraException
 
 from fsl.errors import FslError, unknown
 
-PATH_KEYS = ("out", "input", "checkpoint", "config_dir", "path", "split")
-TEXT_KEYS = ("url", "project", "entity", "group", "datasets", "methods", "max_time")
+PATH_KEYS = ("out", "input", "checkpoint", "config_dir", "path", "split", "report")
+TEXT_KEYS = ("url", "project", "entity", "group", "datasets", "methods", "max_time", "model", "backbone")
 
 
 def parse(words: Iterable[str]) -> dict[str, Any]:
@@ -23,7 +23,7 @@ def parse(words: Iterable[str]) -> dict[str, Any]:
         if not (key and equals and text):
             raise FslError(f"Cannot understand '{word}'. Settings take the form key=value; see --help.")
         last = key.rpartition(".")[2]
-        if last in PATH_KEYS or last in TEXT_KEYS:
+        if last in PATH_KEYS or last in TEXT_KEYS or ".columns." in key:
             quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
             text = text[1:-1] if quoted else text
             values[key] = None if text == "null" else str(Path(text).expanduser()) if last in PATH_KEYS else text

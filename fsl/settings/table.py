@@ -12,7 +12,7 @@ from fsl.published import published_rows
 from fsl.settings.compose import compose_run
 from fsl.settings.groups import Groups
 from fsl.settings.overrides import flatten
-from fsl.settings.schema import RunConfig, Section, invalid
+from fsl.settings.schema import About, RunConfig, Section, invalid, listed
 
 CONTROL = "nearest_mean"
 USER_KEYS = ("datasets", "methods", "train_tasks", "shots", "seeds", "jobs", "budget", "out", "checkpoint")
@@ -51,12 +51,7 @@ class TableConfig(Section):
     out: str | None = None
     checkpoint: str | None = None
 
-    @field_validator("datasets", "methods", "train_tasks", "shots", mode="before")
-    @classmethod
-    def _listed(cls, value: Any) -> Any:
-        if isinstance(value, str):
-            value = [word.strip(" '\"") for word in value.strip("[]").split(",") if word.strip()]
-        return list(dict.fromkeys(value)) if isinstance(value, list | tuple) else [value]
+    _lists = field_validator("datasets", "methods", "train_tasks", "shots", mode="before")(listed)
 
 
 class Column(NamedTuple):
@@ -131,7 +126,9 @@ def plan(table: TableConfig) -> Plan:
             raise FslError(f"Unknown key '{key}': no method in this table has it.")
 
     def title(row: str) -> str:
-        return table.rows[row].title if row in table.rows else (row in configs and configs[row].about.title) or row
+        about = configs[row].about if row in configs else About()
+        name = table.rows[row].title if row in table.rows else about.title or row
+        return name + " (control)" * (row == CONTROL) + " (ours)" * about.ours
 
     own = groups.read("table", table.name).get("methods", ["all"])
     papers = published_rows(table.published) if "all" in own else own
@@ -172,6 +169,8 @@ def _columns(table: TableConfig) -> list[Column]:
 def _cell(table: TableConfig, dataset: str, row: str, column: Column, seed: int) -> Cell:
     source, _, target = dataset.partition(":")
     shared = {"wandb.group": table.name, **table.settings, **dict(column.settings)}
+    if row == CONTROL:  # It stands beside the transductive rows under each protocol.
+        shared.setdefault("task.all_protocols", True)
     own = dict(flatten(table.rows[row].settings)) if row in table.rows else {"method": row}
     values = {**shared, **own, "data": source, "test_data": target or None, "seed": seed, "budget": table.budget}
     try:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from fsl.errors import FslError
 from fsl.files import write_text
 from fsl.reports import figures, formats, scores, sheet
+from fsl.reports.csv_text import as_csv
 from fsl.settings.compose import compose_run
 from fsl.settings.table import CONTROL, Plan, TableConfig
 from fsl.tables.execute import execute, present_datasets
@@ -39,7 +40,7 @@ def build(table: TableConfig, plan: Plan | None, out: Path) -> Built:
     if built.sheet:
         write_text(out / "table.md", formats.markdown(built.sheet))
         write_text(out / "table.tex", formats.latex(built.sheet))
-        write_text(out / "table.csv", formats.as_csv(built.rows))
+        write_text(out / "table.csv", as_csv(built.rows))
     return built
 
 

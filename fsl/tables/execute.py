@@ -61,7 +61,8 @@ def _results(folder: Path) -> Results | str:
 
 def _data_sha256(config: RunConfig, known: dict[str, str | FslError]) -> str:
     """Each data set is fetched and read once, and one that cannot be had is asked for once."""
-    key = config.model_dump_json(include={"data", "test_data", "svd_width"})
+    own = any(data and data.format == "own" for data in (config.data, config.test_data))  # split by the seed
+    key = config.model_dump_json(include={"data", "test_data", "svd_width", *["seed"] * own})
     if key not in known:
         try:
             known[key] = open_data(config).sha256
@@ -93,5 +94,8 @@ def present_datasets(kind: str) -> list[str]:
             return all((folder / name).exists() for name in config.files)
         return config.format != "features" and any(folder.glob("*"))
 
-    ours = sorted((config for config in configs if config.kind == kind), key=lambda c: c.format == "generated")
+    ours = sorted(
+        (config for config in configs if config.kind == kind and config.format != "own"),
+        key=lambda c: c.format == "generated",
+    )
     return [config.name for config in ours if config.format == "generated" or on_disk(config)]

@@ -55,14 +55,16 @@ def build_method(config: RunConfig, shape: Shape, inputs: Any) -> Method:
 
 def restore_method(saved: checkpoints.Checkpoint, data: EpisodeDataModule) -> Method:
     """A checkpoint's method, for the data on which it is to be tested."""
-    config, shape, inputs = data.config, saved["fsl"]["shape"], data.target.inputs
-    width = _width(inputs)
+    return load_weights(saved, data.config, data.target.inputs, _width(data.target.inputs))
+
+
+def load_weights(saved: checkpoints.Checkpoint, config: RunConfig, inputs: Any, features: int) -> Method:
+    shape = saved["fsl"]["shape"]
+    if features != shape["features"] and saved["state_dict"]:
+        name = (config.test_data or config.data).name
+        advice = "To move between graphs, train with svd_width=512." if config.backbone is None else "Use its own data."
+        raise FslError(f"The checkpoint takes {shape['features']} features, and {name} has {features}. {advice}")
     method = build_method(config, shape, inputs)
-    if width != shape["features"] and method.state_dict():
-        raise FslError(
-            f"The checkpoint takes {shape['features']} features, and {(config.test_data or config.data).name} "
-            f"has {width}. To move between graphs, train with svd_width=512."
-        )
     try:
         method.load_state_dict(checkpoints.weights_of(saved))
     except RuntimeError as error:
@@ -80,6 +82,8 @@ def _instantiate(section: str, component: Component, offered: dict[str, Any]) ->
         cls = get_class(component.target)
     except (ImportError, ValueError) as error:
         raise FslError(f"Cannot import {section}._target_={component.target}: {first_line(error)}.") from error
+    if "graph" in offered and not offered["graph"].features.shape[1] and getattr(cls, "needs_features", False):
+        raise FslError(f"The graph has no features, which {component.name} needs. Add some, or use method=diffusion.")
     parameters = inspect.signature(cls, eval_str=True).parameters
     arguments = component.arguments
     for name, value in arguments.items():

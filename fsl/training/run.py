@@ -113,7 +113,10 @@ def _train(
         if encoder := _frozen(method):
             start = time.monotonic()
             serve_features(encoder, data, ranks.device)
-            encoder.centre.copy_(torch.from_numpy(data.features("train")[1]).mean(dim=0))
+            if config.backbone.name != "pretrained":  # Its features suit any images, and are left uncentred.
+                encoder.centre.copy_(torch.from_numpy(data.features("train")[1]).mean(dim=0))
+            if method.trains:
+                data.features("train")
             data.features("val")
             seconds["embed"] = time.monotonic() - start
     stage = Stage(f"Training {config.method.name}", folder, method, data, ranks, key, shape, tracker.log)
@@ -138,7 +141,12 @@ def _test(method: Method, data: EpisodeDataModule, ranks: Ranks, training: dict[
     every = method.transductive if task.all_protocols is None else task.all_protocols
     sets, scores = {}, {}
     if task.test_episodes:  # Tuning leaves the test classes unseen.
-        sets = {protocol: data.test_episodes(protocol) for protocol in (PROTOCOLS if every else [task.queries])}
+        sets = {task.queries: data.test_episodes()}
+        for protocol in [other for other in PROTOCOLS if every and other != task.queries]:
+            try:
+                sets[protocol] = data.test_episodes(protocol)
+            except FslError as error:  # A further protocol is no reason to lose the run.
+                say(f"Not scored: {error}")
         scores = dict(zip(sets, evaluate(method, data, "test", list(sets.values()), ranks), strict=True))
     return {
         "format": records.FORMAT,

@@ -84,6 +84,7 @@ class Stage:
         """What a checkpoint holds under "fsl": enough to rebuild its method anywhere."""
         record = {"format": checkpoints.FORMAT, "config": self.data.config.plain(), "identity": self.identity}
         record |= {"shape": self.shape, "val": self.progress.best_scores}
+        record["feature_names"] = list(self.data.source.feature_names)
         return record | {"progress": vars(self.progress)} if resumable else record
 
     def save_best(self) -> None:

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from fsl.published import published_scores
-from fsl.reports.formats import as_csv, latex, markdown
+from fsl.reports.csv_text import as_csv
+from fsl.reports.formats import latex, markdown
 from fsl.reports.scores import Place, mark, pool
 from fsl.reports.sheet import Block, Entry, Sheet
 from fsl.results import interval

@@ -59,7 +59,7 @@ def test_a_mistake_is_named(words, message):
 
 @pytest.mark.parametrize("name", Groups().options("data"))
 def test_every_data_set_composes(name):
-    config = config_of(f"data={name}")
+    config = config_of(f"data={name}", "data.path=here")
     assert (config.data.name, config.method.name) == (name, {"graph": "smile", "image": "trpn"}[config.data.kind])
 
 

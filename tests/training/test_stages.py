@@ -85,7 +85,7 @@ def test_a_slow_recipe_states_its_time_and_names_the_fast_one(capsys):
     ("words", "message"),
     [
         ("method=pt_map backbone.mode=end_to_end", "Set backbone.mode=frozen"),
-        ("method=gnn task.train_way=6", "cannot do task.way=5"),
+        ("method=gnn task.train_way=6", "6 classes, so it cannot do 5"),
         ("backbone=conv4 data.size=16", "data.size=16"),
     ],
 )

@@ -9,10 +9,19 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from fsl.data.dataset import Dataset
+from fsl.data.dataset import Dataset, lookalikes
 from fsl.errors import FslError
 
 Matrix = sp.csr_array | np.ndarray
+
+
+LIMITS = {"nodes": 20_000_000, "edges": 400_000_000, "features": 20_000_000}
+
+
+def check_size(source: object, **counts: int) -> None:
+    for what, count in counts.items():
+        if count > LIMITS[what]:
+            raise FslError(f"{source} has {count:,} {what}, over the limit of {LIMITS[what]:,}. Use a part of it.")
 
 
 def normalise(edge_index: torch.Tensor, nodes: int) -> sp.csr_array:
@@ -42,6 +51,8 @@ class Graph:
 
         edge_index, _ = remove_self_loops(torch.from_numpy(edges.astype(np.int64)))
         features = sp.csr_array(features, dtype=np.float32) if sp.issparse(features) else features.astype(np.float32)
+        if not isinstance(features, np.ndarray):
+            features.sum_duplicates()  # It also sorts each row, so that equal graphs have equal hashes.
         return cls(features, to_undirected(edge_index, num_nodes=features.shape[0]))
 
     def __len__(self) -> int:
@@ -85,6 +96,7 @@ def labelled_graph(
 ) -> Dataset[Graph]:
     """Check what a reader found in `source`, and give it the one form that everything else relies on."""
     nodes = features.shape[0]
+    check_size(source, nodes=nodes, edges=edges.shape[1], features=features.shape[1])
     if len(labels) != nodes:
         raise FslError(f"{source} has {nodes} rows of features but {len(labels)} labels. Replace it.")
     if edges.size and not 0 <= edges.min() <= edges.max() < nodes:
@@ -98,6 +110,8 @@ def labelled_graph(
         raise FslError(f"{source} has a feature that is not finite (NaN or infinite) at node {node}. Mend it.")
 
     names = sorted({label for label in labels if label is not None}, key=lambda name: (len(name), name))
+    if twins := lookalikes(names):
+        raise FslError(f"{source} has both the labels '{twins[0]}' and '{twins[1]}'. Spell them alike.")
     index = {name: c for c, name in enumerate(names)}
     classes = np.array([-1 if label is None else index[label] for label in labels], dtype=np.int64)
     sha256 = hashlib.sha256(repr((z.shape, names)).encode())

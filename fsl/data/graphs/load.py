@@ -1,4 +1,4 @@
-"""A named graph, read once per process, and its features reduced for work across graphs."""
+"""A graph, read once per process, and its features reduced for work across graphs."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,29 +13,35 @@ from fsl.data.dataset import Dataset
 from fsl.data.download import locate, verify
 from fsl.data.graphs.generated import generated_graph
 from fsl.data.graphs.graph import Graph
+from fsl.data.graphs.own import graph_files
 from fsl.data.graphs.readers import read_cora70, read_gpn, read_npz
 from fsl.files import digest, fingerprint
-from fsl.settings.schema import DataConfig
+from fsl.settings.schema import Columns, DataConfig
 
 
 def load_graph(config: DataConfig, svd_width: int | None = None) -> Dataset[Graph]:
-    paths = locate(config)
+    paths = graph_files(Path(str(config.path))) if config.format == "own" else locate(config)
     dataset = _read(config.model_dump_json(), tuple(paths.items()), fingerprint(paths.values()))
-    return dataset if svd_width is None else _reduced(dataset, svd_width)
+    return dataset if svd_width is None else reduced(dataset, svd_width)
 
 
 @lru_cache(maxsize=4)
 def _read(settings: str, named_paths: tuple[tuple[str, Path], ...], version: str) -> Dataset[Graph]:
     config, paths = DataConfig.model_validate_json(settings), dict(named_paths)
-    verify(config, paths)
+    if config.format != "own":
+        verify(config, paths)
 
     def ending(suffix: str) -> Any:
         return next((path for name, path in paths.items() if name.endswith(suffix)), None)
 
-    if config.format == "npz":
+    if ending(".npz"):
         return read_npz(ending(".npz"))
-    if config.format == "gpn":
-        val_classes = config.class_counts[1] if config.class_counts else 0
+    if ending("nodes.csv"):
+        from fsl.data.graphs.csv_graph import read_csv_graph
+
+        return read_csv_graph(ending("nodes.csv"), ending("edges.csv"), config.columns or Columns())
+    if ending("_network"):
+        val_classes = config.class_counts[1] if config.class_counts else None
         return read_gpn(ending("_network"), ending("_train.mat"), ending("_test.mat"), val_classes)
     if config.format == "cora70":
         return read_cora70(ending("papers.json"), ending("references.json"), ending("terms.json"))
@@ -43,8 +49,11 @@ def _read(settings: str, named_paths: tuple[tuple[str, Path], ...], version: str
 
 
 @lru_cache(maxsize=2)
-def _reduced(dataset: Dataset[Graph], width: int) -> Dataset[Graph]:
+def reduced(dataset: Dataset[Graph], width: int) -> Dataset[Graph]:
     """Give each graph its own leading singular directions, so that different graphs have one width."""
+
+    if not dataset.inputs.features.shape[1]:
+        return dataset
 
     def build(_: dict[str, Any]) -> Iterator[np.ndarray]:
         from sklearn.utils.extmath import randomized_svd

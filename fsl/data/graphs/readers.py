@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import scipy.io
 import scipy.sparse as sp
 
 from fsl.data.dataset import Dataset
-from fsl.data.graphs.graph import Graph, labelled_graph
+from fsl.data.graphs.graph import Graph, Matrix, check_size, labelled_graph
 from fsl.data.splits import class_name, hold_out
 from fsl.errors import FslError, reading
 
@@ -22,8 +23,17 @@ def read_npz(path: Path) -> Dataset[Graph]:
             data, indices, pointers = (archive[f"{name}_{part}"] for part in ("data", "indices", "indptr"))
             return _checked(sp.csr_array((data, indices, pointers), shape=tuple(archive[f"{name}_shape"])))
 
-        labels = [class_name(label) for label in archive["labels"].tolist()]
-        return labelled_graph(path, matrix("attr"), np.stack(matrix("adj").nonzero()), labels)
+        check_size(path, nodes=int(archive["adj_shape"][0]))
+        labels = [_label(label) for label in archive["labels"].ravel().tolist()]
+        features: Matrix = np.empty((len(labels), 0))
+        if "attr_data" in archive or "attr_matrix" in archive:
+            features = matrix("attr") if "attr_data" in archive else archive["attr_matrix"].reshape(len(labels), -1)
+        return labelled_graph(path, features, np.stack(matrix("adj").nonzero()), labels)
+
+
+def _label(value: str | float) -> str | None:
+    """None for an unlabelled node, whose value is negative, NaN or empty."""
+    return (class_name(value) or None) if isinstance(value, str) or value >= 0 else None
 
 
 def _checked(matrix: sp.csr_array) -> sp.csr_array:
@@ -32,7 +42,7 @@ def _checked(matrix: sp.csr_array) -> sp.csr_array:
     return matrix
 
 
-def read_gpn(network: Path, train: Path | None, test: Path, val_classes: int = 0) -> Dataset[Graph]:
+def read_gpn(network: Path, train: Path | None, test: Path, val_classes: int | None = None) -> Dataset[Graph]:
     """Ding et al.'s format. Without `train`, the subgraph that the test file's nodes induce."""
     parts = [_read_mat(path) for path in (train, test) if path]
     if len({features.shape[1] for _, features, _ in parts}) > 1:
@@ -51,21 +61,23 @@ def read_gpn(network: Path, train: Path | None, test: Path, val_classes: int = 0
     edges = ids[order].searchsorted(edges[:, listed.all(axis=0)])
 
     split = None
-    if train:
-        rest, held_out = hold_out(sorted(set(parts[0][2])), val_classes)
-        split = {"train": rest, "val": held_out, "test": sorted(set(parts[1][2]))}
+    if train and val_classes:
+        seen, unseen = (sorted({*filter(None, labels)}) for _, _, labels in parts)
+        rest, held_out = hold_out(seen, val_classes)
+        split = {"train": rest, "val": held_out, "test": unseen}
     features = sp.vstack([features for _, features, _ in parts], format="csr")[order]
-    return labelled_graph(test.parent, features, edges, [labels[i] for i in order], split)
+    dataset = labelled_graph(test.parent, features, edges, [labels[i] for i in order], split)
+    return replace(dataset, ids=[str(node) for node in ids[order]])
 
 
-def _read_mat(path: Path) -> tuple[np.ndarray, sp.csr_array, list[str]]:
+def _read_mat(path: Path) -> tuple[np.ndarray, sp.csr_array, list[str | None]]:
     with reading(path, "a .mat file of Index, Attributes and Label"), path.open("rb") as file:
         content = scipy.io.loadmat(file, variable_names=("Index", "Attributes", "Label"))
         ids, labels = content["Index"].astype(np.int64).ravel(), content["Label"].astype(float).ravel()
         features = _checked(sp.csc_array(content["Attributes"])).tocsr()
-        if not len(ids) == len(labels) == features.shape[0] or not np.isfinite(labels).all():
+        if not len(ids) == len(labels) == features.shape[0]:
             raise ValueError("they do not give each node one row and one label")
-        return ids, features, [class_name(label) for label in labels.tolist()]
+        return ids, features, [_label(label) for label in labels.tolist()]
 
 
 def read_cora70(topics_path: Path, references_path: Path, terms_path: Path) -> Dataset[Graph]:

@@ -6,9 +6,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from fsl.errors import reading
+from fsl.errors import FslError, reading
 
 Picture = Path | bytes | np.ndarray
+
+MAX_PIXELS = 300_000_000
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit is below what some phones take.
 
 
 def decode(picture: Picture, size: int, name: str) -> np.ndarray:
@@ -17,6 +20,8 @@ def decode(picture: Picture, size: int, name: str) -> np.ndarray:
         if isinstance(picture, np.ndarray):
             return _square(Image.fromarray(picture), size)
         with Image.open(io.BytesIO(picture) if isinstance(picture, bytes) else picture) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise FslError(f"{name} is over the limit of {MAX_PIXELS:,} pixels. Scale it down.")
             image.draft(None, (2 * size, 2 * size))  # A large JPEG decodes far faster at a reduced scale.
             return _square(ImageOps.exif_transpose(image), size)
 

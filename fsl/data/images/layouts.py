@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from fsl.data.images.csv_index import read_index
+from fsl.data.dataset import lookalikes, tidy
 from fsl.data.images.decode import Picture
 from fsl.data.images.pickles import read_pickle, text
 from fsl.data.splits import SPLITS
@@ -57,14 +57,33 @@ def _listed(entries: list[Entry], *indexes: Path) -> Layout:
     return Layout([*indexes, *files], entries.__iter__, len(entries))
 
 
-def image_files(folder: Path) -> Iterator[Path]:
-    """Every picture below `folder`, in a fixed order, less hidden files and macOS's leftovers."""
-    suffixes = {suffix for suffix, kind in Image.registered_extensions().items() if kind in Image.OPEN}
+def visible_files(folder: Path) -> Iterator[Path]:
+    """Every file below `folder`, in a fixed order, less hidden ones and the leftovers of macOS and Windows."""
+    visited = set()
     for parent, folders, files in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in visited:  # A link may lead back up.
+            folders.clear()
+            continue
+        visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")
-        for name in sorted(files):
-            if not name.startswith(".") and name[name.rfind(".") :].lower() in suffixes:
-                yield Path(parent, name)
+        names = sorted(name for name in files if not name.startswith(".") and name not in ("Thumbs.db", "desktop.ini"))
+        yield from map(Path(parent).joinpath, names)
+
+
+def image_files(folder: Path) -> Iterator[Path]:
+    suffixes = {suffix for suffix, kind in Image.registered_extensions().items() if kind in Image.OPEN}
+    return (path for path in visible_files(folder) if path.suffix.lower() in suffixes)
+
+
+def own_photos(folder: Path) -> Layout:
+    """A user's folder per class. Folders within a class's are part of that class."""
+    if not (layout := class_folders(folder)):
+        fault = "has no folders of images in it" if folder.exists() else "does not exist"
+        raise FslError(f"data.path={folder} {fault}. It must hold a folder for each class.")
+    entries = [entry._replace(label=entry.label.partition("/")[0]) for entry in layout.entries()]
+    if twins := lookalikes(sorted({entry.label for entry in entries})):
+        raise FslError(f"{folder} has both the folders '{twins[0]}' and '{twins[1]}'. Merge them, or rename one.")
+    return _listed([entry._replace(label=tidy(entry.label)) for entry in entries])
 
 
 def class_folders(*roots: Path) -> Layout | None:
@@ -77,6 +96,17 @@ def class_folders(*roots: Path) -> Layout | None:
     else:
         entries = [Entry(None, "/".join(parts), path, str(path)) for parts, path in found]
     return _listed(entries) if entries else None
+
+
+def read_index(path: Path) -> list[tuple[str, str]]:
+    """miniImageNet's list of filename and label."""
+    from fsl.data.spreadsheet import read_spreadsheet
+
+    index = read_spreadsheet(path, ["filename", "label"])
+    filenames, labels = index.rows["filename"], index.rows["label"]
+    index.refuse((filenames == "") | (labels == ""), "lacks a filename or a label. Complete or remove it.")
+    index.refuse(filenames.duplicated(), "repeats {value}. Remove it.")
+    return sorted(zip(filenames, labels, strict=True))
 
 
 def _csv_layout(folder: Path) -> Layout | None:

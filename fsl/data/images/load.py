@@ -14,7 +14,7 @@ from fsl.data.dataset import Dataset
 from fsl.data.download import folder_of, locate, verify
 from fsl.data.images.decode import decode
 from fsl.data.images.generated import generated_layout
-from fsl.data.images.layouts import Entry, Layout, by_class, class_folders, find_layout, split_files
+from fsl.data.images.layouts import Entry, Layout, by_class, class_folders, find_layout, own_photos, split_files
 from fsl.data.splits import SPLITS
 from fsl.errors import FslError, reading
 from fsl.files import digest, fingerprint
@@ -44,6 +44,8 @@ def _layout(config: DataConfig) -> Layout:
     if config.format == "generated":
         return generated_layout()
     folder = folder_of(config)
+    if config.format == "own":
+        return own_photos(folder)
     if config.format == "features":
         pattern = config.pattern or "{}.pickle"
         if not (files := split_files(folder, [pattern])):

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from fsl import api
-from fsl.data.images.csv_index import read_index
+from fsl.data.images.layouts import read_index
 from fsl.data.images.load import load_images
 from fsl.errors import FslError
 from tests.helpers import IMAGE, config_of, git_checksum
@@ -152,8 +152,8 @@ def test_an_index_as_people_save_it(text):
     ("content", "message"),
     [
         (b"a.jpg,x\n", "no header"),
-        (b"filename,label\na.jpg,\n", "Line 2 .* lacks"),
-        (b"filename,label\na.jpg,x\na.jpg,y\n", "Line 3 .* repeats"),
+        (b"filename,label\na.jpg,\n", "Row 2 .* lacks"),
+        (b"filename,label\na.jpg,x\na.jpg,y\n", "Row 3 .* repeats"),
         ("filename,label\na.jpg,é\n".encode("utf-16"), "UTF-8"),
     ],
 )

@@ -1,0 +1,45 @@
+"""A backbone that somebody else has trained, from the Hugging Face Hub or a local folder."""
+
+import inspect
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from fsl.errors import FslError, first_line
+
+
+class Pretrained(nn.Module):
+    """Any image model that `transformers.AutoModel` loads from safetensors, timm's included. None of its code runs."""
+
+    def __init__(self, size: int, model: str) -> None:
+        super().__init__()
+        import transformers
+
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        source = str(Path(model).expanduser())
+        try:
+            self.model = transformers.AutoModel.from_pretrained(
+                source, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
+            )
+            # timm keeps the pixel statistics in the model's config, and the others beside it.
+            pixels = getattr(self.model.config, "pretrained_cfg", None)
+            pixels = pixels or transformers.ImageProcessingMixin.get_image_processor_dict(source)[0]
+            self.mean, self.std = (pixels.get(key) or pixels[f"image_{key}"] for key in ("mean", "std"))
+            if self.model.config.model_type in ("vit", "deit"):
+                self.model.pooler = None  # Their files have no weights for it, so it would be random.
+            stretches = "interpolate_pos_encoding" in inspect.signature(self.model.forward).parameters
+            self.options = {"interpolate_pos_encoding": True} if stretches else {}
+            with torch.no_grad():
+                self.dim = self.eval()(torch.zeros(1, 3, size, size)).shape[1]
+        except Exception as error:
+            raise FslError(
+                f"Cannot use backbone.model={model} at data.size={size} ({first_line(error)}). Name an image model on "
+                "huggingface.co, or a folder that holds one in safetensors."
+            ) from error
+
+    def forward(self, images: Tensor) -> Tensor:
+        output = self.model(pixel_values=images, **self.options)
+        pooled = getattr(output, "pooler_output", None)
+        return output.last_hidden_state[:, 0] if pooled is None else pooled.flatten(1)

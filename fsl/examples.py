@@ -1,0 +1,71 @@
+"""Write generated files on which to try fsl.predict: my_graph, examples and unsorted.
+
+python -m fsl.examples out=.
+"""
+
+import random
+from pathlib import Path
+from typing import Any
+
+from PIL import Image, ImageDraw
+
+from fsl import cli
+from fsl.errors import FslError, unknown
+from fsl.files import write_text, writing
+from fsl.reports.csv_text import as_csv
+
+TOPICS = {
+    "astronomy": "star orbit galaxy telescope comet planet nebula eclipse",
+    "cooking": "oven flour simmer recipe butter spice knife broth",
+    "music": "chord tempo violin melody choir rhythm piano score",
+    "sailing": "mast tide harbour keel anchor rudder knot breeze",
+}
+FILLER = "new guide first notes about best simple small great old"
+SHAPES = {"circle": 60, "square": 4, "triangle": 3}  # by their number of corners
+
+
+def _graph(folder: Path, rng: random.Random) -> None:
+    """Pages that mostly use their topic's words and link within it. Three of each topic are labelled."""
+    topics = {f"page-{i:03}": list(TOPICS)[i % len(TOPICS)] for i in range(200)}
+    anything = " ".join([*TOPICS.values(), FILLER, FILLER]).split()
+    nodes, edges = [], []
+    for i, (page, topic) in enumerate(topics.items()):
+        words = rng.sample(TOPICS[topic].split(), rng.randint(1, 2)) + rng.sample(anything, 4)
+        nodes.append({"id": page, "label": topic if i < 3 * len(TOPICS) else "", "text": " ".join(sorted(words))})
+        alike = [other for other in topics if topics[other] == topic]
+        edges += [{"source": page, "target": rng.choice(alike if rng.random() < 0.8 else [*topics])} for _ in range(2)]
+    write_text(folder / "nodes.csv", as_csv(nodes))
+    write_text(folder / "edges.csv", as_csv(edges))
+
+
+def _photo(path: Path, corners: int, rng: random.Random) -> None:
+    def colour(low: int, high: int) -> tuple[int, ...]:
+        return tuple(rng.randint(low, high) for _ in range(3))
+
+    image = Image.new("RGB", (224, 224), colour(190, 255))
+    circle = (rng.randint(95, 130), rng.randint(95, 130), rng.randint(60, 85))
+    ImageDraw.Draw(image).regular_polygon(circle, corners, rng.randint(-15, 15), colour(0, 160))
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        image.save(path)
+
+
+def _job(settings: dict[str, Any]) -> int:
+    for key in settings.keys() - {"out"}:
+        raise unknown("key", key, ["out"])
+    root, rng = Path(settings.get("out") or "."), random.Random(0)
+    for name in ("my_graph", "examples", "unsorted"):
+        if (root / name).exists():
+            raise FslError(f"{root / name} exists already. Delete it, or set another out=.")
+    _graph(root / "my_graph", rng)
+    for shape, corners in SHAPES.items():
+        for i in range(5):
+            _photo(root / "examples" / shape / f"{i}.png", corners, rng)
+    for i in range(30):
+        _photo(root / "unsorted" / f"{i:02}.png", list(SHAPES.values())[i % len(SHAPES)], rng)
+    print(f"Wrote my_graph, examples and unsorted in {root}")
+    return 0
+
+
+if __name__ == "__main__":
+    cli.main(_job, lambda _: "out: .\n", lambda: __doc__)

@@ -1,0 +1,1 @@
+"""Labelling a user's own nodes or photos from a few examples."""
