@@ -22,5 +22,5 @@ optimizer:
   schedule: one_cycle
 
 trainer:
-  max_steps: 1000
-  val_check_interval: 500
+  max_steps: 1600
+  val_check_interval: 400

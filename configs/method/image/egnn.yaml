@@ -31,5 +31,5 @@ quick:
     lr: 0.01
     schedule: one_cycle
   trainer:
-    max_steps: 500
-    val_check_interval: 250
+    max_steps: 400
+    val_check_interval: 200

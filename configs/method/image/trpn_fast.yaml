@@ -17,10 +17,10 @@ optimizer:
   schedule: one_cycle
 
 trainer:
-  max_steps: 3000
+  max_steps: 2000
   val_check_interval: 500
 
 quick:
   trainer:
-    max_steps: 600
-    val_check_interval: 300
+    max_steps: 400
+    val_check_interval: 200
