@@ -18,6 +18,7 @@ from fsl.data.graphs.module import GraphDataModule
 from fsl.data.images.module import ImageDataModule
 from fsl.data.module import EpisodeDataModule
 from fsl.encoders.image import FrozenEncoder
+from fsl.errors import FslError
 from fsl.files import locked
 from fsl.methods.base import Method
 from fsl.methods.image.base import ImageMethod
