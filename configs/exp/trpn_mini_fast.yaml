@@ -12,11 +12,11 @@ backbone:
   mode: frozen
 
 pretrain:
-  epochs: 8
+  epochs: 30
   batch_size: 64
   small_size: 36
   small_share: 0.7
-  validations: 2
+  validations: 5
   augment:
-    crop: 2
-    jitter: 0.2
+    crop: 4
+    jitter: 0.3

@@ -5,7 +5,7 @@ methods: [trpn, trpn_independent]
 shots: [1, 5]
 seeds: 1
 note: >-
-  Our own recipe, +exp=trpn_mini_fast, not the paper's: Conv-4 pre-trained for 8 epochs on 52-pixel images and frozen,
+  Our own recipe, +exp=trpn_mini_fast, not the paper's: Conv-4 pre-trained for 30 epochs on 52-pixel images and frozen,
   then a narrow head.
 settings:
   exp: trpn_mini_fast

@@ -11,7 +11,7 @@ rows:
 quick:
   note: >-
     A shortened run, not the paper's recipe: every row is on the frozen Conv-4 of +exp=trpn_mini_fast, pre-trained
-    for 8 epochs on 52-pixel images, and the trained heads are narrow and take a few hundred steps.
+    for 30 epochs on 52-pixel images, and the trained heads are narrow and take a few hundred steps.
   settings:
     exp: trpn_mini_fast
     task.val_episodes: 500

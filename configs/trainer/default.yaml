@@ -5,5 +5,5 @@ accelerator: auto
 devices: 1
 num_nodes: 1
 strategy: auto
-precision: 32-true
+precision: auto
 enable_progress_bar: true

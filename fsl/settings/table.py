@@ -154,7 +154,7 @@ def _rows(table: TableConfig, groups: Groups, kind: str) -> list[str]:
 
 
 def _columns(table: TableConfig) -> list[Column]:
-    axes = [
+    axes: list[list[tuple[str, str, Any]]] = [
         [(f"{n} tasks" if n else "fresh tasks", "task.train_tasks", n) for n in table.train_tasks],
         [(f"{n}-shot", "task.shot", n) for n in table.shots],
     ]

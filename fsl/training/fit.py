@@ -10,10 +10,10 @@ from fsl.console import progress, say
 from fsl.errors import FslError, first_line
 from fsl.files import cache_dir, digest, locked
 from fsl.settings.identity import identity, without
-from fsl.settings.schema import TrainerConfig
+from fsl.settings.schema import RunConfig
 from fsl.training import checkpoints
 from fsl.training.module import FewShotModule
-from fsl.training.ranks import Ranks
+from fsl.training.ranks import Ranks, choose_precision
 from fsl.training.stage import Progress, Stage
 from fsl.training.supervisor import Supervisor
 
@@ -67,13 +67,14 @@ def _train(stage: Stage, resume: checkpoints.Checkpoint | None) -> None:
     module = FewShotModule(stage.method.train(), data)
     with progress(stage.title, settings.max_steps, data.first_step, show=settings.enable_progress_bar) as update:
         supervisor = Supervisor(stage, module, update)
-        trainer = make_trainer(settings, stage.ranks, callbacks=[supervisor], plugins=[checkpoints.WholeFiles(resume)])
+        trainer = make_trainer(data.config, stage.ranks, callbacks=[supervisor], plugins=[checkpoints.WholeFiles(resume)])
         trainer.fit(module, datamodule=data, ckpt_path=stage.folder / checkpoints.LAST if resume else None)
 
 
-def make_trainer(settings: TrainerConfig, ranks: Ranks, **ours: Any) -> Trainer:
+def make_trainer(config: RunConfig, ranks: Ranks, **ours: Any) -> Trainer:
     # The Supervisor validates, logs, saves and shows progress.
-    options = settings.model_dump(exclude={"val_check_interval", "log_every_n_steps", "enable_progress_bar"})
+    options = config.trainer.model_dump(exclude={"val_check_interval", "log_every_n_steps", "enable_progress_bar"})
+    options["precision"] = choose_precision(config, ranks.device)
     options["strategy"] = "ddp_find_unused_parameters_true" if ranks.size > 1 else "auto"
     options.setdefault("sync_batchnorm", ranks.size > 1 and ranks.device.type == "cuda")
     options.setdefault("enable_model_summary", False)

@@ -1,5 +1,6 @@
 """The processes of one run. Lightning launches them, once, and every stage's Trainer joins them."""
 
+import platform
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import torch.distributed as dist
 from lightning.fabric import Fabric
 
 from fsl.errors import FslError, first_line
-from fsl.settings.schema import TrainerConfig
+from fsl.settings.schema import RunConfig, TrainerConfig
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -68,6 +69,26 @@ def choose_hardware(config: TrainerConfig) -> Fabric:
             f"Cannot use trainer.accelerator={config.accelerator} with trainer.devices={config.devices}: "
             f"{first_line(error)}."
         ) from error
+
+
+def choose_precision(config: RunConfig, device: torch.device) -> str:
+    """`auto` is bf16 where a backbone trains and the hardware has it. Elsewhere the casts cost more than they save."""
+    if config.trainer.precision != "auto":
+        return config.trainer.precision
+    if config.backbone is None or config.backbone.mode == "frozen":
+        return "32-true"
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
+    return "bf16-mixed" if native else "32-true"
+
+
+def device_name(device: torch.device) -> str:
+    if device.type == "cpu":
+        name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
+        return f"{name} CPU with {torch.backends.cpu.get_cpu_capability()}"
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
 
 
 @contextmanager

@@ -31,7 +31,7 @@ from fsl.training.fit import adopt_shared_training, fit
 from fsl.training.folder import claim
 from fsl.training.metrics import summary
 from fsl.training.pretrain import pretrain, serve_features
-from fsl.training.ranks import Ranks, choose_hardware, launched
+from fsl.training.ranks import Ranks, choose_hardware, choose_precision, device_name, launched
 from fsl.training.stage import Stage
 from fsl.training.tracking import Tracker, tracking
 
@@ -108,8 +108,10 @@ def _train(
     if isinstance(method, ImageMethod) and isinstance(data, ImageDataModule):
         assert config.backbone is not None and config.pretrain is not None
         if config.backbone.mode != "end_to_end" and config.pretrain.epochs:
-            first = pretrain(method.encoder, data, ranks, partial(tracker.log, prefix="pretrain/")).progress
+            earlier = pretrain(method.encoder, data, ranks, partial(tracker.log, prefix="pretrain/"))
+            first = earlier.progress
             extra["pretrain"] = {"steps": first.steps, "best_step": first.best_step, "val": first.best_scores}
+            extra["pretrain"]["precision"] = choose_precision(earlier.data.config, ranks.device)
             seconds["pretrain"] = first.seconds
         if encoder := _frozen(method):
             start = time.monotonic()
@@ -161,7 +163,7 @@ def _test(method: Method, data: EpisodeDataModule, ranks: Ranks, training: dict[
         "seconds": {**training["seconds"], "test": time.monotonic() - start},
         "episodes_sha256": sets[task.queries].sha256() if sets else None,
         "data_sha256": data.sha256,
-        "hardware": _hardware(ranks),
+        "hardware": _hardware(config, ranks),
         "versions": _versions(),
         "config": config.plain(),
         "test": scores.get(task.queries),
@@ -183,11 +185,14 @@ def _threads(count: int | None) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def _hardware(ranks: Ranks) -> dict[str, Any]:
-    cpu = f"{platform.machine()} CPU with {torch.backends.cpu.get_cpu_capability()}"
-    names = {"cpu": lambda: cpu, "cuda": lambda: torch.cuda.get_device_name(ranks.device)}
-    device = names.get(ranks.device.type, lambda: ranks.device.type)()
-    return {"device": device, "processes": ranks.size, "threads": torch.get_num_threads()}
+def _hardware(config: RunConfig, ranks: Ranks) -> dict[str, Any]:
+    return {
+        "device": device_name(ranks.device),
+        "processes": ranks.size,
+        "threads": torch.get_num_threads(),
+        "precision": choose_precision(config, ranks.device),
+        "layout": "channels_last" if config.backbone else None,
+    }
 
 
 @cache
