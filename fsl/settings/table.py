@@ -16,6 +16,7 @@ from fsl.settings.schema import About, RunConfig, Section, invalid, listed
 
 CONTROL = "nearest_mean"
 USER_KEYS = ("datasets", "methods", "train_tasks", "shots", "seeds", "jobs", "budget", "out", "checkpoint")
+LEVELS = ("low", "middle", "high")
 PLURALS = {"data": "datasets", "test_data": "datasets", "method": "methods", "seed": "seeds"}
 
 
@@ -28,7 +29,6 @@ class Sweep(Section):
     key: str
     label: str  # a format for one value
     values: list[Any]
-    relative: bool = False  # whether they multiply each method's own value
 
 
 class TableConfig(Section):
@@ -40,6 +40,7 @@ class TableConfig(Section):
     train_tasks: list[PositiveInt | None] = []
     shots: list[PositiveInt] = []
     sweep: Sweep | None = None
+    grid: dict[str, dict[str, tuple[float, float, float]]] = {}  # by method: a key's low, middle and high value
     rows: dict[str, RowConfig] = {}  # rows that are more than a method's name
     settings: dict[str, Any] = {}  # for every cell
     published: str | None = None
@@ -128,6 +129,8 @@ def plan(table: TableConfig) -> Plan:
     def title(row: str) -> str:
         about = configs[row].about if row in configs else About()
         name = table.rows[row].title if row in table.rows else about.title or row
+        for key, values in table.grid.get(row, {}).items():
+            name += f", {key} = {' / '.join(f'{value:g}' for value in values)}"
         return name + " (control)" * (row == CONTROL) + " (ours)" * about.ours
 
     own = groups.read("table", table.name).get("methods", ["all"])
@@ -160,6 +163,8 @@ def _columns(table: TableConfig) -> list[Column]:
     ]
     if sweep := table.sweep:
         axes.append([(sweep.label.format(value), sweep.key, value) for value in sweep.values])
+    if table.grid:
+        axes.append([(level, "grid", level) for level in LEVELS])
     return [
         Column(", ".join(label for label, _, _ in choice), tuple((key, value) for _, key, value in choice))
         for choice in product(*filter(None, axes))
@@ -172,16 +177,16 @@ def _cell(table: TableConfig, dataset: str, row: str, column: Column, seed: int)
     if row == CONTROL:  # It stands beside the transductive rows under each protocol.
         shared.setdefault("task.all_protocols", True)
     own = dict(flatten(table.rows[row].settings)) if row in table.rows else {"method": row}
+    if level := shared.pop("grid", None):
+        own |= {key: values[LEVELS.index(level)] for key, values in table.grid.get(row, {}).items()}
     values = {**shared, **own, "data": source, "test_data": target or None, "seed": seed, "budget": table.budget}
     try:
         # A method's own setting goes to the rows that have it.
         late = {key: values.pop(key) for key in shared if key.startswith("method.") and key not in own}
-        factors = {table.sweep.key: values.pop(table.sweep.key)} if table.sweep and table.sweep.relative else {}
         config = compose_run(values)
-        if late or factors:
+        if late:
             defaults = dict(flatten(config.plain()))
-            values |= {key: value for key, value in late.items() if key in defaults}
-            config = compose_run(values | {key: factor * defaults[key] for key, factor in factors.items()})
+            config = compose_run(values | {key: value for key, value in late.items() if key in defaults})
         return Cell(dataset, row, column, seed, config)
     except FslError as error:
         return Cell(dataset, row, column, seed, None, str(error))
