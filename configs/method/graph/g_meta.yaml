@@ -7,7 +7,7 @@ method:
   name: g_meta
   _target_: fsl.methods.graph.g_meta.GMeta
   hidden: 256
-  inner_lr: 0.01
+  inner_lr: 0.05 # chosen by +table=smile_tuning, in place of 0.01
   inner_steps: 10
   test_steps: 20
   subgraph_size: 1000

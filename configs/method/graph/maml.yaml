@@ -7,7 +7,7 @@ method:
   name: maml
   _target_: fsl.methods.graph.maml.Maml
   inner_steps: 20
-  inner_lr: 0.1
+  inner_lr: 10.0 # chosen by +table=smile_tuning, in place of 0.1
   second_order: false
 
 task:

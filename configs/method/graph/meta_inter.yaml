@@ -14,7 +14,7 @@ method:
   neumann_steps: 5
 
 optimizer:
-  lr: 0.001
+  lr: 0.015 # chosen by +table=smile_tuning
   weight_decay: 0.0009
 
 patience: 10

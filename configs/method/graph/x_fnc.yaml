@@ -10,7 +10,7 @@ method:
   pseudo_labels: 10
   sharpness: 200.0
   inner_steps: 20
-  inner_lr: 0.1
+  inner_lr: 0.3 # chosen by +table=smile_tuning, in place of 0.1
 
 task:
   per_step: 1
