@@ -4,13 +4,18 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 READY = $(VENV)/.installed
 
-.PHONY: help install demo test test-slow lint
+.PHONY: help install demo test test-slow lint docs dashboards benchmark soak fuzz
 
 help:
 	@echo "make demo              train SMILE and TRPN on built-in data, with no download"
 	@echo "make test              the test suite; make test-slow adds real processes, faults and installs"
 	@echo "make lint              ruff and mypy"
 	@echo "make reproduce-table2  SMILE's Table 2, and likewise 1, 3 and 4; ARGS=\"...\" passes settings to fsl.table"
+	@echo "make dashboards        save the W&B workspaces; ARGS=\"dry_run=true\" needs no account"
+	@echo "make benchmark         speed, as ratios against plain baselines"
+	@echo "make soak              50 kills at random moments, each compared with the unbroken result"
+	@echo "make fuzz              ten minutes on each reader; -j runs them side by side"
+	@echo "make docs              copy the figures in experiments/results into the docs"
 
 install: $(READY)
 
@@ -34,6 +39,27 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: $(READY)
+	$(BIN)/python -m experiments.docs
+
+dashboards: $(READY)
+	$(BIN)/python -m fsl.dashboards $(ARGS)
+
+benchmark: $(READY)
+	$(BIN)/python -m pip install --quiet --no-deps easyfsl
+	$(BIN)/python -m experiments.benchmarks $(ARGS)
+
+soak: $(READY)
+	$(BIN)/python -m experiments.soak $(ARGS)
+
+FUZZ = $(addprefix fuzz-,csv npz gpn json pickle image checkpoint)
+.PHONY: atheris $(FUZZ)
+fuzz: $(FUZZ)
+atheris: $(READY)
+	$(BIN)/python -m pip install --quiet atheris
+$(FUZZ): fuzz-%: atheris
+	$(BIN)/python -m experiments.fuzz $* 600
 
 TABLES = reproduce-table1 reproduce-table2 reproduce-table3 reproduce-table4
 .PHONY: $(TABLES)

@@ -12,15 +12,19 @@ checkpoint: null
 train: true
 budget: full
 threads: null
+save_every: 30.0 # seconds
 patience: null
 svd_width: null
 test_data: null
 
+report: false
 logger: wandb
 wandb:
   project: ${oc.env:WANDB_PROJECT,fsl}
   entity: null
   group: null
+  pictures: true
+  artifact: false
 
 about:
   title: ""

@@ -1,6 +1,6 @@
 """Label all of coauthor_cs from 5 labels a class: fsl.predict beside two standard tools.
 
-  python experiments/label_graph.py
+  python -m experiments.label_graph
 
 The graph is exported to the CSV form, with each author's keywords as a text column. fsl.predict runs as a user
 would run it, in a process of its own. It prints Markdown.
@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
-from bands import confidence_bands
+from experiments.bands import confidence_bands
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from torch_geometric.nn import LabelPropagation

@@ -1,6 +1,6 @@
 """Sort 500 photos of 10 classes from 5 examples a class, with fsl.predict.
 
-  python experiments/label_photos.py val backbone=timm/resnet18.a1_in1k data.size=224
+  python -m experiments.label_photos val backbone=timm/resnet18.a1_in1k data.size=224
 
 The photos are miniImageNet's, from its class folders in FSL_DATA_DIR. The first word is the split, and the others
 go to fsl.predict. It prints Markdown.
@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 import pandas as pd
-from bands import confidence_bands
+from experiments.bands import confidence_bands
 
 from fsl.files import data_dir
 

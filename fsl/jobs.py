@@ -43,10 +43,14 @@ def predict(overrides: Mapping[str, Any]) -> dict[str, Any]:
 
 def run(overrides: Mapping[str, Any]) -> Results:
     """What results.json holds, and its folder under "out"."""
-    config, saved = configure(overrides)
+    return run_config(*configure(overrides))
+
+
+def run_config(config: RunConfig, saved: Saved = None) -> Results:
+    from fsl.showing.present import present
     from fsl.training import run as runner
 
-    results, folder = runner.run(config, saved)
+    results, folder = runner.run(config, saved, present)
     return {**results, "out": str(folder)}
 
 

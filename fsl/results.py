@@ -1,6 +1,9 @@
-"""results.json: the record of a finished run."""
+"""results.json and metrics.csv: the record of a run."""
 
+import csv
+import io
 import json
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +13,7 @@ from fsl.errors import FslError, reading
 from fsl.files import write_text
 
 FORMAT = 1
-NAME = "results.json"
+NAME, METRICS = "results.json", "metrics.csv"
 
 Results = dict[str, Any]
 
@@ -39,3 +42,19 @@ def read_results(folder: Path) -> Results | None:
         results = json.loads(path.read_bytes())
         check_format(path, results["format"], FORMAT)
     return results
+
+
+def write_metrics(folder: Path, history: Sequence[Mapping[str, float]]) -> None:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, dict.fromkeys(["step", *(key for row in history for key in row)]))
+    writer.writeheader()
+    writer.writerows(history)
+    write_text(folder / METRICS, text.getvalue())
+
+
+def read_metrics(folder: Path) -> list[dict[str, float]]:
+    """No rows for a run that only scored a checkpoint."""
+    path = folder / METRICS
+    with reading(path, "a run's metrics"):
+        lines = path.read_text().splitlines() if path.exists() else []
+        return [{key: float(value) for key, value in row.items() if value} for row in csv.DictReader(lines)]

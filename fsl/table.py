@@ -6,7 +6,8 @@
 
 datasets=, methods=, train_tasks= and shots= replace the table's own lists; source:target is a cross-domain
 pair. seeds= counts seeds, jobs= worker processes, and budget= is full or quick. Any other key of fsl.run passes
-to every cell. Add --cfg job to print the table's config.
+to every cell. launcher=slurm sends the cells to a cluster, with settings such as submitit.slurm_partition=gpu.
+Add --cfg job to print the table's config.
 """
 
 import sys

@@ -12,8 +12,9 @@ FORBIDDEN = {
     "data": "fsl.encoders fsl.methods fsl.training fsl.tables fsl.reports",
     "encoders": "lightning hydra fsl.methods fsl.training fsl.tables fsl.reports",
     "methods": "lightning hydra wandb pathlib fsl.files fsl.training fsl.tables fsl.reports",
-    "training": "fsl.tables fsl.labelling fsl.reports",
-    "reports": "torch fsl.data fsl.encoders fsl.methods fsl.training fsl.tables fsl.labelling",
+    "training": "fsl.tables fsl.labelling fsl.showing fsl.reports",
+    "showing": "fsl.tables fsl.labelling",
+    "reports": "torch fsl.data fsl.encoders fsl.methods fsl.training fsl.tables fsl.labelling fsl.showing",
 }
 
 

@@ -1,6 +1,5 @@
 title: "TRPN's Fig. 2: ablations"
 published: trpn_ablation
-figure: bars
 datasets: [mini_imagenet]
 methods: [no_relational_nodes, non_transductive, no_pseudo_nodes, no_uniqueness, trpn]
 shots: [1, 5]

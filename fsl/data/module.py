@@ -21,6 +21,11 @@ from fsl.files import digest
 from fsl.settings.schema import Protocol, RunConfig
 
 
+def send(tensor: Tensor, device: torch.device) -> Tensor:
+    """From the CPU, without waiting for the work that a GPU has queued."""
+    return tensor.to(device, non_blocking=device.type == "cuda")
+
+
 class Batch(NamedTuple):
     step: int
     task: Task
@@ -116,20 +121,20 @@ class EpisodeDataModule(LightningDataModule):
         return self.pool[torch.tensor(indices) % len(self.pool)]
 
     def task(self, split: str, episodes: Episodes, device: torch.device) -> Task:
-        task = Task(episodes.support, episodes.support_labels.to(device), episodes.query, episodes.way)
+        task = Task(episodes.support, send(episodes.support_labels, device), episodes.query, episodes.way)
         return task.map(lambda items: self.inputs(split, items, device))
 
     def batch(self, step: int, device: torch.device) -> Batch:
         """This rank's part of a step: a pure function of the seed, the step and the rank."""
         size = self.tasks_per_step
         episodes = self.training_episodes(range(step * size, (step + 1) * size))
-        return Batch(step, self.task("train", episodes, device), episodes.query_labels.to(device))
+        return Batch(step, self.task("train", episodes, device), send(episodes.query_labels, device))
 
     def validation_tasks(self, step: int, count: int, device: torch.device) -> tuple[Task, Tensor]:
         """Some of the fixed validation episodes with their labels, for a method that learns from them."""
         chosen = generator(self.config.seed, "held out", step).permutation(len(self.val_episodes))[:count]
         episodes = self.val_episodes[torch.from_numpy(chosen)]
-        return self.task("val", episodes, device), episodes.query_labels.to(device)
+        return self.task("val", episodes, device), send(episodes.query_labels, device)
 
     def train_dataloader(self) -> Iterator[int]:
         # A step's number is all the state there is, so resuming is counting on from `first_step`.

@@ -1,4 +1,4 @@
-"""Predictions as one self-contained web page."""
+"""Predictions and reports, each as one self-contained web page."""
 
 import base64
 import heapq
@@ -8,13 +8,33 @@ from operator import itemgetter
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader
+import yaml
+from jinja2 import Environment, PackageLoader, Template
 from PIL import Image
 
+from fsl.reports.sheet import Sheet
 from fsl.reports.summary import estimate_line
 
+REPORT = "report.html"
 THUMBNAIL = 112
 PER_CLASS, UNCERTAIN = 48, 24
+
+
+def _template(name: str) -> Template:
+    pages = Environment(loader=PackageLoader("fsl.reports", "."), autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    return pages.get_template(name)
+
+
+def _inline(picture: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(picture).decode()}"
+
+
+def report_page(sheet: Sheet, pngs: Mapping[str, bytes], config: Mapping[str, Any]) -> str:
+    return _template("report.html").render(
+        sheet=sheet,
+        pictures={name: _inline(png, "png") for name, png in pngs.items()},
+        config=yaml.safe_dump(config, sort_keys=False, allow_unicode=True),
+    )
 
 
 def predictions_page(outcome: Mapping[str, Any], pixels: Callable[[str], np.ndarray] | None) -> str:
@@ -24,13 +44,12 @@ def predictions_page(outcome: Mapping[str, Any], pixels: Callable[[str], np.ndar
         assert pixels is not None
         jpeg = io.BytesIO()
         Image.fromarray(pixels(name)).save(jpeg, "jpeg", quality=80)
-        return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
+        return _inline(jpeg.getvalue(), "jpeg")
 
     confidence, by_class = itemgetter("confidence"), dict[str, list]({name: [] for name in outcome["counts"]})
     for prediction in outcome["predictions"]:
         by_class[prediction["label"]].append(prediction)
-    page = Environment(loader=PackageLoader("fsl.reports", "."), autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    return page.get_template("predictions.html").render(
+    return _template("predictions.html").render(
         outcome,
         estimate=estimate_line(outcome["estimate"]),
         uncertain=heapq.nsmallest(UNCERTAIN, outcome["predictions"], key=confidence),

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from fsl.reports.scores import METRICS, VALIDATION, Place
+from fsl.reports.summary import run_scores, run_title
+from fsl.results import Results
 from fsl.settings.table import Plan
 
 NOT_RUN = "not run"
@@ -109,7 +111,7 @@ def _notes(plan: Plan, places: Sequence[Place]) -> Iterator[str]:
 
 
 def _worth_stating(key: str) -> bool:
-    return not key.startswith(("logger", "wandb.", "threads", "config_dir", "data.files."))
+    return not key.startswith(("logger", "report", "wandb.", "threads", "config_dir", "data.files."))
 
 
 def failures(places: Sequence[Place]) -> list[str]:
@@ -121,6 +123,16 @@ def failures(places: Sequence[Place]) -> list[str]:
         whole = len(hit) == sum(place.dataset in datasets for place in places)
         lines.append(f"{'' if whole else ', '.join(rows) + ' on '}{', '.join(datasets)}. {problem}")
     return lines
+
+
+def run_sheet(results: Results) -> Sheet:
+    header, *rows = run_scores(results)
+    hardware, seconds = results["hardware"], sum(results["seconds"].values())
+    note = (
+        f"Measured with seed {results['seed']} and budget={results['config']['budget']}: {results['steps']:,} steps, "
+        f"in {seconds:,.0f} seconds on {hardware['device']}. Each score has its 95% interval over the episodes."
+    )
+    return Sheet(run_title(results), [Block("", header, [[Entry(text) for text in row] for row in rows])], [note])
 
 
 def listing(title: str, records: Sequence[dict[str, Any]], notes: Sequence[str]) -> Sheet:

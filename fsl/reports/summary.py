@@ -6,19 +6,27 @@ from typing import Any
 from fsl.results import Results
 
 
-def run_summary(results: Results) -> str:
-    task = results["config"]["task"]
-    data = " -> ".join(dict.fromkeys([results["data"], results["test_data"]]))
-    lines = [
-        f"{results['method']} on {data}, {task['way']}-way {task['shot']}-shot, weights of step {results['best_step']}",
-        f"{'':<19}{'episodes':>9}{'accuracy %':>17}{'macro-F1 %':>17}",
-    ]
-    tests = results["protocols"]
-    for name, scores in {"validation": results["val"], **{f"test, {p}": s for p, s in tests.items()}}.items():
+def run_title(results: Results) -> str:
+    task, data = results["config"]["task"], " -> ".join(dict.fromkeys([results["data"], results["test_data"]]))
+    return (
+        f"{results['method']} on {data}, {task['way']}-way {task['shot']}-shot, weights of step {results['best_step']}"
+    )
+
+
+def run_scores(results: Results) -> list[list[str]]:
+    """A header, and a row for validation and for each test protocol."""
+    rows = [["", "episodes", "accuracy %", "macro-F1 %"]]
+    tests = {f"test, {protocol}": scores for protocol, scores in results["protocols"].items()}
+    for name, scores in {"validation": results["val"], **tests}.items():
         if scores:
             cells = (f"{100 * scores[key]:.2f} ± {100 * scores[f'{key}_ci95']:.2f}" for key in ("accuracy", "macro_f1"))
-            lines.append(f"{name:<19}{scores['episodes']:>9}" + "".join(f"{cell:>17}" for cell in cells))
-    return "\n".join([*lines, f"Results are in {results['out']}"])
+            rows.append([name, str(scores["episodes"]), *cells])
+    return rows
+
+
+def run_summary(results: Results) -> str:
+    lines = ["{:<19}{:>9}{:>17}{:>17}".format(*row) for row in run_scores(results)]
+    return "\n".join([run_title(results), *lines, f"Results are in {results['out']}"])
 
 
 def estimate_line(estimate: Mapping[str, Any] | None) -> str:

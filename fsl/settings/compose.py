@@ -101,7 +101,7 @@ def _from_checkpoint(groups: Groups, stored: Mapping[str, Any], exp: Any, data: 
         tree["test_data"] = None
     # Where and how it ran belongs to the machine that trained it.
     fresh = groups.compose("config")
-    return tree | {key: fresh[key] for key in ("out", "logger", "wandb", "trainer")}
+    return tree | {key: fresh[key] for key in ("out", "report", "logger", "wandb", "trainer")}
 
 
 def _consistent(config: RunConfig) -> RunConfig:

@@ -9,7 +9,7 @@ from fsl.settings.schema import RunConfig
 
 # They decide where a run goes, what it shows and how long it goes on. Paths count through what they hold.
 INCIDENTAL: tuple[str, ...] = ("out", "logger", "wandb", "about", "threads", "checkpoint", "trainer.max_steps")
-INCIDENTAL += ("trainer.enable_progress_bar", "trainer.max_time", "trainer.profiler")
+INCIDENTAL += ("trainer.enable_progress_bar", "trainer.max_time", "trainer.profiler", "report", "save_every")
 INCIDENTAL += tuple(f"{data}.{key}" for data in ("data", "test_data") for key in ("path", "split", "url", "files"))
 
 Identity = dict[str, Any]

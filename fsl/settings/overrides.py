@@ -10,8 +10,19 @@ from hydra.errors import HydraException
 
 from fsl.errors import FslError, unknown
 
-PATH_KEYS = ("out", "input", "checkpoint", "config_dir", "path", "split", "report")
-TEXT_KEYS = ("url", "project", "entity", "group", "datasets", "methods", "max_time", "model", "backbone")
+PATH_KEYS = ("out", "input", "checkpoint", "config_dir", "path", "split", "report", "runs")
+TEXT_KEYS: tuple[str, ...] = (
+    "url",
+    "project",
+    "entity",
+    "group",
+    "datasets",
+    "methods",
+    "max_time",
+    "model",
+    "backbone",
+)
+TEXT_KEYS += ("slurm_partition", "slurm_account", "slurm_constraint", "slurm_gres", "slurm_qos")
 
 
 def parse(words: Iterable[str]) -> dict[str, Any]:

@@ -165,6 +165,8 @@ class WandbConfig(Section):
     project: str
     entity: str | None
     group: str | None
+    pictures: bool = True
+    artifact: bool = False
 
 
 class About(Section):
@@ -183,9 +185,11 @@ class RunConfig(Section):
     train: bool
     budget: Literal["full", "quick"]
     threads: PositiveInt | None
+    save_every: NonNegativeFloat = 30.0
     patience: PositiveInt | None
     svd_width: PositiveInt | None
     logger: Literal["wandb", "none"]
+    report: bool = False
     wandb: WandbConfig
     about: About
     data: DataConfig

@@ -15,7 +15,7 @@ from fsl.settings.overrides import flatten
 from fsl.settings.schema import About, RunConfig, Section, invalid, listed
 
 CONTROL = "nearest_mean"
-USER_KEYS = ("datasets", "methods", "train_tasks", "shots", "seeds", "jobs", "budget", "out", "checkpoint")
+USER_KEYS = ("datasets", "methods", "train_tasks", "shots", "seeds", "jobs", "budget", "out", "checkpoint", "launcher")
 LEVELS = ("low", "middle", "high")
 PLURALS = {"data": "datasets", "test_data": "datasets", "method": "methods", "seed": "seeds"}
 
@@ -44,13 +44,15 @@ class TableConfig(Section):
     rows: dict[str, RowConfig] = {}  # rows that are more than a method's name
     settings: dict[str, Any] = {}  # for every cell
     published: str | None = None
-    figure: Literal["bars", "lines"] | None = None
+    figure: Literal["dots", "lines"] = "dots"
     note: str = ""
     seeds: PositiveInt = 3
     jobs: PositiveInt | None = None
     budget: Literal["full", "quick"] = "full"
     out: str | None = None
     checkpoint: str | None = None
+    launcher: Literal["slurm", "local"] | None = None  # submitit's executors
+    submitit: dict[str, Any] = {}  # their parameters
 
     _lists = field_validator("datasets", "methods", "train_tasks", "shots", mode="before")(listed)
 
@@ -101,6 +103,9 @@ def compose_table(overrides: Mapping[str, Any]) -> TableConfig:
         settings |= flatten(quick.pop("settings", {}))
         tree |= quick
     tree |= {key: values.pop(key) for key in USER_KEYS if key in values}
+    tree["submitit"] = {key[9:]: values.pop(key) for key in [*values] if key.startswith("submitit.")}
+    if tree["submitit"] and not tree.get("launcher"):
+        raise FslError("submitit.* settings are for a cluster. Add launcher=slurm, or leave them out.")
     try:
         return TableConfig.model_validate(tree | {"settings": settings | values})
     except ValidationError as error:
@@ -173,7 +178,7 @@ def _columns(table: TableConfig) -> list[Column]:
 
 def _cell(table: TableConfig, dataset: str, row: str, column: Column, seed: int) -> Cell:
     source, _, target = dataset.partition(":")
-    shared = {"wandb.group": table.name, **table.settings, **dict(column.settings)}
+    shared = {"wandb.group": table.name, "wandb.pictures": False, **table.settings, **dict(column.settings)}
     if row == CONTROL:  # It stands beside the transductive rows under each protocol.
         shared.setdefault("task.all_protocols", True)
     own = dict(flatten(table.rows[row].settings)) if row in table.rows else {"method": row}

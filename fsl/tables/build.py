@@ -6,27 +6,34 @@ from typing import Any, NamedTuple
 
 from fsl.errors import FslError
 from fsl.files import write_text
-from fsl.reports import figures, formats, scores, sheet
+from fsl.methods.image.trpn import Trpn
+from fsl.reports import figures, formats, pictures, scores, sheet
 from fsl.reports.csv_text import as_csv
+from fsl.reports.page import REPORT, report_page
 from fsl.settings.compose import compose_run
+from fsl.settings.schema import RunConfig
 from fsl.settings.table import CONTROL, Plan, TableConfig
+from fsl.showing.exhibits import relation_matrices
 from fsl.tables.execute import execute, present_datasets
-from fsl.tables.relations import relation_matrices
 from fsl.tables.statistics import statistics
 from fsl.tables.theory import theory
 from fsl.training import checkpoints
+from fsl.training.build import restore_method
+from fsl.training.run import open_data
+from fsl.training.tracking import tracking
 
 
 class Built(NamedTuple):
     sheet: sheet.Sheet | None
     rows: list[dict[str, Any]]
     problems: list[str]
+    pngs: dict[str, bytes]  # by their W&B keys
 
 
 def build(table: TableConfig, plan: Plan | None, out: Path) -> Built:
     """`plan` is None for a table that trains nothing. Hold the folder's lock."""
     # If this attempt is cut short, no earlier table may pass for its result.
-    for name in ("table.md", "table.tex", "table.csv", "figure.png", "figure.pdf"):
+    for name in ("table.md", "table.tex", "table.csv", "figure.png", "figure.pdf", REPORT):
         (out / name).unlink(missing_ok=True)
     if table.kind == "relations":
         built = _relations(table, out)
@@ -37,23 +44,38 @@ def build(table: TableConfig, plan: Plan | None, out: Path) -> Built:
         built = _listing(table, [theory(Path(str(table.checkpoint)))], [])
     else:
         built = _theory(plan, out) if table.kind == "theory" else _scores(plan, out)
-    if built.sheet:
+    if built.sheet and built.rows:
         write_text(out / "table.md", formats.markdown(built.sheet))
         write_text(out / "table.tex", formats.latex(built.sheet))
         write_text(out / "table.csv", as_csv(built.rows))
+    if built.sheet:
+        write_text(out / REPORT, report_page(built.sheet, built.pngs, table.model_dump(mode="json")))
+    if cell := next((cell.config for cell in plan.cells if cell.config), None) if plan else None:
+        _log(table, cell, built, out)
     return built
+
+
+def _log(table: TableConfig, cell: RunConfig, built: Built, out: Path) -> None:
+    """As a W&B run of its own, in the group of its cells."""
+    about = {"config": {"table": table.model_dump(mode="json")}, "job_type": "table", "tags": [cell.data.kind, "table"]}
+    with tracking(cell.wandb if cell.logger == "wandb" else None, out, **about) as tracker:
+        tracker.log_table("table/scores", built.rows)
+        tracker.log_pictures(built.pngs)
 
 
 def _scores(plan: Plan, out: Path) -> Built:
     places = scores.collect(plan, execute(plan, out))
-    if plan.table.figure and any(place.runs for place in places):
-        figures.save(figures.plot_table(plan, places), out / "figure")
+    pngs = {}
+    if any(place.runs for place in places):
+        pngs["table/figure"] = figures.save(figures.plot_table(plan, places), out / "figure")
+    if curves := figures.plot_curves(plan, places):
+        pngs["table/curves"] = figures.png(curves)
     problems = [f"Not run: {line}" for line in sheet.failures(places)]
     if set(plan.table.datasets) - {place.dataset for place in places if place.runs}:
         kind = next(cell.config.data.kind for cell in plan.cells if cell.config)
         here = f"datasets={','.join(present_datasets(kind))}"
         problems.append(f'To run on the data that is present, add {here} (with make: ARGS="{here}").')
-    return Built(sheet.lay_out(plan, places), list(formats.records(places)), problems)
+    return Built(sheet.lay_out(plan, places), list(formats.records(places)), problems, pngs)
 
 
 def _theory(plan: Plan, out: Path) -> Built:
@@ -65,7 +87,7 @@ def _theory(plan: Plan, out: Path) -> Built:
 
 def _listing(table: TableConfig, rows: list[dict[str, Any]], failures: list[str]) -> Built:
     problems = [f"Not run: {line}" for line in failures]
-    return Built(sheet.listing(table.title, rows, [table.note, *problems]) if rows else None, rows, problems)
+    return Built(sheet.listing(table.title, rows, [table.note, *problems]) if rows else None, rows, problems, {})
 
 
 def _relations(table: TableConfig, out: Path) -> Built:
@@ -73,6 +95,10 @@ def _relations(table: TableConfig, out: Path) -> Built:
         raise FslError(f"{table.name} draws a trained TRPN run. Name it with checkpoint=.")
     saved = checkpoints.load(Path(table.checkpoint))
     config = compose_run({**table.settings, "checkpoint": table.checkpoint, "train": False}, saved["fsl"]["config"])
-    title = f"{table.title}: the first test episode of {(config.test_data or config.data).name}"
-    figures.save(figures.plot_relations(relation_matrices(config, saved), title), out / "figure")
-    return Built(None, [], [])
+    data = open_data(config)
+    data.check()
+    method, name = restore_method(saved, data).eval(), (config.test_data or config.data).name
+    if not isinstance(method, Trpn):
+        raise FslError(f"checkpoint={config.checkpoint} holds {config.method.name}. Only TRPN has relation matrices.")
+    png = figures.save(pictures.plot_relations(relation_matrices(method, data), name), out / "figure")
+    return Built(sheet.Sheet(table.title, [], []), [], [], {"trpn/relations": png})

@@ -1,8 +1,9 @@
 """Bringing a table's folder up to date: finding each cell's run, and computing those that are missing."""
 
-import os
 from contextlib import closing
 from pathlib import Path
+
+import joblib
 
 from fsl.console import progress
 from fsl.data.download import folder_of
@@ -12,11 +13,13 @@ from fsl.settings.groups import Groups
 from fsl.settings.identity import folder_name, identity
 from fsl.settings.schema import DataConfig, RunConfig
 from fsl.settings.table import Plan
-from fsl.tables.workers import run_cells
+from fsl.tables.cluster import run_on_cluster
+from fsl.tables.workers import run_cells, visible_gpus
 from fsl.training.folder import finished, obstacle
 from fsl.training.run import open_data
 
 MOST_JOBS = 4  # by default; each takes a gigabyte or two
+CLUSTER_JOBS = 16
 
 
 def execute(plan: Plan, out: Path) -> list[Results | str]:
@@ -35,28 +38,32 @@ def execute(plan: Plan, out: Path) -> list[Results | str]:
         except FslError as error:
             places.append(str(error))
 
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    table, cores = plan.table, joblib.cpu_count()
     graphs = all(config.data.kind == "graph" for config in missing.values())
-    jobs = plan.table.jobs or (min(cores, MOST_JOBS) if graphs else 1)
-    threads = max(1, cores // jobs) if jobs > 1 else None
+    jobs = table.jobs or (
+        CLUSTER_JOBS if table.launcher else max(len(visible_gpus()), min(cores, MOST_JOBS) if graphs else 1)
+    )
+    threads = max(1, cores // jobs) if jobs > 1 and not table.launcher else None
     configs = [
         config.model_copy(update={"out": str(folder), "threads": config.threads or threads})
         for folder, config in missing.items()
     ]
     problems: dict[Path, str | None] = {}
-    with (
-        progress(plan.table.name, len(configs), show=bool(configs)) as update,
-        closing(run_cells(configs, jobs)) as ended,
-    ):
+    ended = run_on_cluster(configs, jobs, table, out / "submitit") if table.launcher else run_cells(configs, jobs)
+    with progress(table.name, len(configs), show=bool(configs)) as update, closing(ended):
         for config, problem in ended:
             problems[Path(str(config.out))] = problem
             update(advance=1, note=f"{config.method.name} on {config.data.name}")
-    return [place if isinstance(place, str) else problems.get(place) or _results(place) for place in places]
+    return [
+        place if isinstance(place, str) else _results(place, missing.get(place), problems.get(place))
+        for place in places
+    ]
 
 
-def _results(folder: Path) -> Results | str:
-    results = read_results(folder)
-    return {**results, "out": str(folder)} if results else "It left no results."
+def _results(folder: Path, computed: RunConfig | None, problem: str | None) -> Results | str:
+    """A cell that finished counts, even if its process or its job died afterwards."""
+    results = finished(folder, computed) if computed else read_results(folder)
+    return {**results, "out": str(folder)} if results else problem or "It left no results."
 
 
 def _data_sha256(config: RunConfig, known: dict[str, str | FslError]) -> str:

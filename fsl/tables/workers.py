@@ -11,9 +11,12 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any
 
+import torch
+
 from fsl import cli
 from fsl.console import silenced
 from fsl.errors import FslError, Interrupted, first_line
+from fsl.jobs import run_config
 from fsl.settings.schema import RunConfig
 
 Outcome = tuple[RunConfig, str | None]  # and the reason, if it failed
@@ -21,11 +24,9 @@ SAVE_TIME = 60  # seconds that an interrupted worker gets to finish its step and
 
 
 def run_cell(config: RunConfig) -> str | None:
-    from fsl.training.run import run
-
     try:
         with silenced():
-            run(config)
+            run_config(config)
     except FslError as error:
         return str(error)
     except Exception as error:
@@ -33,13 +34,25 @@ def run_cell(config: RunConfig) -> str | None:
     return None
 
 
+def _several_ranks(config: RunConfig) -> bool:
+    return config.trainer.devices != 1 or config.trainer.num_nodes > 1
+
+
+def run_alone(config: RunConfig) -> str | None:
+    return _run_on_devices(config) if _several_ranks(config) else run_cell(config)
+
+
 def run_cells(configs: Sequence[RunConfig], jobs: int) -> Generator[Outcome, None, None]:
     """Yield each cell as it ends. With one job they run in this process."""
-    if any(config.trainer.devices != 1 or config.trainer.num_nodes > 1 for config in configs):
-        return ((config, _run_on_devices(config)) for config in configs)
-    if jobs == 1 or len(configs) <= 1:
-        return ((config, run_cell(config)) for config in configs)
+    if jobs == 1 or len(configs) <= 1 or any(map(_several_ranks, configs)):
+        return ((config, run_alone(config)) for config in configs)
     return _in_workers(list(configs), jobs)
+
+
+def visible_gpus() -> list[str]:
+    """By the names that CUDA_VISIBLE_DEVICES takes."""
+    count, named = torch.cuda.device_count(), os.environ.get("CUDA_VISIBLE_DEVICES")
+    return named.split(",")[:count] if named else [str(i) for i in range(count)]
 
 
 def _run_on_devices(config: RunConfig) -> str | None:
@@ -57,13 +70,16 @@ def _in_workers(queue: list[RunConfig], jobs: int) -> Generator[Outcome, None, N
     context = multiprocessing.get_context("spawn")
     workers: dict[Any, BaseProcess] = {}
     busy: dict[Any, RunConfig] = {}
+    gpus, gpu_of = visible_gpus(), dict[Any, str | None]()
     try:
         while queue or busy:
             while queue and len(busy) < jobs:
                 pipe = next((pipe for pipe in workers if pipe not in busy), None)
                 if pipe is None:
                     pipe, theirs = context.Pipe()
-                    workers[pipe] = context.Process(target=_serve, args=(theirs,), daemon=True)
+                    taken = [gpu_of[other] for other in workers]
+                    gpu_of[pipe] = min(gpus, key=taken.count, default=None)
+                    workers[pipe] = context.Process(target=_serve, args=(theirs, gpu_of[pipe]), daemon=True)
                     workers[pipe].start()
                     theirs.close()
                 busy[pipe] = queue.pop(0)
@@ -86,7 +102,9 @@ def _in_workers(queue: list[RunConfig], jobs: int) -> Generator[Outcome, None, N
             worker.join(SAVE_TIME)
 
 
-def _serve(pipe: Connection) -> None:
+def _serve(pipe: Connection, gpu: str | None) -> None:
+    if gpu is not None:  # CUDA reads it when it is first used.
+        os.environ["CUDA_VISIBLE_DEVICES"] = gpu
     cli.hush_libraries()
     cli.raise_on_signals()
     threading.Thread(target=_die_with_parent, daemon=True).start()

@@ -1,7 +1,6 @@
-"""Scoring a method on fixed episodes."""
+"""A method's answers on fixed episodes."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -12,15 +11,12 @@ from fsl.episodes.seeds import seed_torch
 from fsl.episodes.task import Task
 from fsl.errors import FslError
 from fsl.methods.base import Method
-from fsl.training.metrics import score
 from fsl.training.ranks import Ranks
 
 
 @torch.no_grad()
-def evaluate(
-    method: Method, data: EpisodeDataModule, split: str, sets: Sequence[Episodes], ranks: Ranks
-) -> list[dict[str, Any]]:
-    """The scores of each set of episodes, in full precision.
+def answer(method: Method, data: EpisodeDataModule, split: str, sets: Sequence[Episodes], ranks: Ranks) -> list[Tensor]:
+    """The predicted labels, (episodes, queries), for each set of episodes, worked out in full precision.
 
     Every item is embedded once. The work is cut into the same pieces however many ranks share it.
     """
@@ -46,6 +42,6 @@ def evaluate(
 
         return torch.cat(ranks.map(piece, range(0, len(episodes), size)))
 
-    scores = [score(predict(episodes), episodes.query_labels, episodes.way) for episodes in sets]
+    answers = [predict(episodes) for episodes in sets]
     method.train(training)
-    return scores
+    return answers

@@ -67,7 +67,9 @@ def _train(stage: Stage, resume: checkpoints.Checkpoint | None) -> None:
     module = FewShotModule(stage.method.train(), data)
     with progress(stage.title, settings.max_steps, data.first_step, show=settings.enable_progress_bar) as update:
         supervisor = Supervisor(stage, module, update)
-        trainer = make_trainer(data.config, stage.ranks, callbacks=[supervisor], plugins=[checkpoints.WholeFiles(resume)])
+        trainer = make_trainer(
+            data.config, stage.ranks, callbacks=[supervisor], plugins=[checkpoints.WholeFiles(resume)]
+        )
         trainer.fit(module, datamodule=data, ckpt_path=stage.folder / checkpoints.LAST if resume else None)
 
 

@@ -3,12 +3,12 @@
 import hashlib
 import platform
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -26,14 +26,14 @@ from fsl.settings.identity import Identity, folder_name, identity
 from fsl.settings.schema import PROTOCOLS, RunConfig
 from fsl.training import checkpoints
 from fsl.training.build import Shape, build_method, restore_method, shape_of
-from fsl.training.evaluate import evaluate
+from fsl.training.evaluate import answer
 from fsl.training.fit import adopt_shared_training, fit
 from fsl.training.folder import claim
-from fsl.training.metrics import summary
+from fsl.training.metrics import confusion, score, summary
 from fsl.training.pretrain import pretrain, serve_features
 from fsl.training.ranks import Ranks, choose_hardware, choose_precision, device_name, launched
 from fsl.training.stage import Stage
-from fsl.training.tracking import Tracker, tracking
+from fsl.training.tracking import Tracker, tracking_run
 
 LIBRARIES = ("fsl", "torch", "lightning", "torch-geometric", "torchmetrics", "numpy", "scipy", "pillow")
 
@@ -42,8 +42,20 @@ def open_data(config: RunConfig) -> EpisodeDataModule:
     return GraphDataModule(config) if config.data.kind == "graph" else ImageDataModule(config)
 
 
-def run(config: RunConfig, saved: checkpoints.Checkpoint | None = None) -> tuple[records.Results, Path]:
-    """Train and test, or with `saved` only test. Returns the results and the folder that holds them."""
+class Finished(NamedTuple):
+    results: records.Results
+    folder: Path
+    data: EpisodeDataModule
+    tracker: Tracker
+
+
+def run(
+    config: RunConfig, saved: checkpoints.Checkpoint | None, present: Callable[[Finished], None]
+) -> tuple[records.Results, Path]:
+    """Train and test, or with `saved` only test. Returns the results and the folder that holds them.
+
+    The leading rank calls `present` once the results are safely written.
+    """
     fabric = choose_hardware(config.trainer)
     with ExitStack() as stack:
         stack.enter_context(_threads(config.threads))
@@ -64,11 +76,13 @@ def run(config: RunConfig, saved: checkpoints.Checkpoint | None = None) -> tuple
             done = claim(folder, config, key)
         if done := ranks.share(done):
             say("This run is already finished.")
+            if ranks.leads:
+                present(Finished(done, folder, data, Tracker()))
             return done, folder
         if config.about.faster and config.train and ranks.device.type == "cpu" and not _frozen(method):
             say(f"This recipe is slow on a CPU. A shorter one: {config.about.faster}")
 
-        tracker = stack.enter_context(tracking(config, folder, enabled=ranks.leads))
+        tracker = stack.enter_context(tracking_run(config, folder, enabled=ranks.leads))
         if saved:
             training = {
                 "steps": 0,
@@ -86,7 +100,10 @@ def run(config: RunConfig, saved: checkpoints.Checkpoint | None = None) -> tuple
         if ranks.leads:
             records.write_results(folder, results)
             (folder / checkpoints.PREVIOUS).unlink(missing_ok=True)
-        tracker.summarise(results)
+            tracker.summarise(results)
+            if config.wandb.artifact and not saved:
+                tracker.log_checkpoint(folder / checkpoints.BEST)
+            present(Finished(results, folder, data, tracker))
         return results, folder
 
 
@@ -142,7 +159,7 @@ def _test(method: Method, data: EpisodeDataModule, ranks: Ranks, training: dict[
     if (encoder := _frozen(method)) and isinstance(data, ImageDataModule):
         serve_features(encoder, data, ranks.device)
     every = method.transductive if task.all_protocols is None else task.all_protocols
-    sets, scores = {}, {}
+    sets, answers = {}, {}
     if task.test_episodes:  # Tuning leaves the test classes unseen.
         sets = {task.queries: data.test_episodes()}
         for protocol in [other for other in PROTOCOLS if every and other != task.queries]:
@@ -150,7 +167,8 @@ def _test(method: Method, data: EpisodeDataModule, ranks: Ranks, training: dict[
                 sets[protocol] = data.test_episodes(protocol)
             except FslError as error:  # A further protocol is no reason to lose the run.
                 say(f"Not scored: {error}")
-        scores = dict(zip(sets, evaluate(method, data, "test", list(sets.values()), ranks), strict=True))
+        answers = dict(zip(sets, answer(method, data, "test", list(sets.values()), ranks), strict=True))
+    scores = {protocol: score(each, sets[protocol].query_labels, task.way) for protocol, each in answers.items()}
     return {
         "format": records.FORMAT,
         "method": config.method.name,
@@ -168,6 +186,7 @@ def _test(method: Method, data: EpisodeDataModule, ranks: Ranks, training: dict[
         "config": config.plain(),
         "test": scores.get(task.queries),
         "protocols": {protocol: summary(each) for protocol, each in scores.items()},
+        "confusion": confusion(answers[task.queries], sets[task.queries], data.target.class_names) if sets else None,
     }
 
 

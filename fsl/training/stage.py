@@ -1,7 +1,5 @@
 """One stretch of training, with its folder, and what it has reached so far."""
 
-import csv
-import io
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,13 +9,13 @@ from torch import Tensor
 
 from fsl.data.module import EpisodeDataModule
 from fsl.errors import FslError
-from fsl.files import write_text
 from fsl.methods.base import Method
+from fsl.results import write_metrics
 from fsl.settings.identity import Identity
 from fsl.training import checkpoints
 from fsl.training.build import Shape
-from fsl.training.evaluate import evaluate
-from fsl.training.metrics import summary
+from fsl.training.evaluate import answer
+from fsl.training.metrics import score, summary
 from fsl.training.ranks import Ranks
 
 Row = dict[str, float]
@@ -64,7 +62,10 @@ class Stage:
             self.method.load_state_dict(self.ranks.share(buffers), strict=False)
         if not all(tensor.isfinite().all() for tensor in state.values()):
             raise FslError(f"The weights are not finite after step {progress.steps}. Lower optimizer.lr.")
-        scores = summary(evaluate(self.method, self.data, "val", [self.data.val_episodes], self.ranks)[0])
+        episodes = self.data.val_episodes
+        scores = summary(
+            score(answer(self.method, self.data, "val", [episodes], self.ranks)[0], episodes.query_labels, episodes.way)
+        )
         progress.validated_at = progress.steps
         progress.checks_since_best += 1
         if scores["accuracy"] > progress.best_scores.get("accuracy", -1):
@@ -95,8 +96,4 @@ class Stage:
 
     def save_metrics(self) -> None:
         if self.ranks.leads:
-            text, history = io.StringIO(), self.progress.history
-            writer = csv.DictWriter(text, dict.fromkeys(["step", *(key for row in history for key in row)]))
-            writer.writeheader()
-            writer.writerows(history)
-            write_text(self.folder / "metrics.csv", text.getvalue())
+            write_metrics(self.folder, self.progress.history)

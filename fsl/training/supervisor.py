@@ -19,8 +19,6 @@ from fsl.training import checkpoints
 from fsl.training.module import FewShotModule, rate_factor
 from fsl.training.stage import Row, Stage
 
-SAVE_EVERY = 30.0  # seconds
-
 
 class Supervisor(Callback):
     def __init__(self, stage: Stage, module: FewShotModule, update_bar: Callable[..., None]) -> None:
@@ -52,7 +50,7 @@ class Supervisor(Callback):
         trainer.should_stop |= stage.out_of_patience
         self.update_bar(completed=progress.steps)
 
-        signum, due = stage.ranks.highest(self.signum, int(time.monotonic() - self.saved_at > SAVE_EVERY))
+        signum, due = stage.ranks.highest(self.signum, int(time.monotonic() - self.saved_at >= self.config.save_every))
         if signum or due:
             self._save(trainer)
         if signum:

@@ -105,10 +105,14 @@ def test_the_semi_supervised_table_and_its_figure(computed):
 
 def test_relation_matrices_of_a_trained_run():
     from fsl.jobs import configure
-    from fsl.tables.relations import relation_matrices
+    from fsl.showing.exhibits import relation_matrices
+    from fsl.training.build import restore_method
+    from fsl.training.run import open_data
 
     api.run(*IMAGE, "method=trpn_fast", "task.shot=2", "trainer.max_steps=1", "out=a")
-    phi, scores, truth = relation_matrices(*configure({"checkpoint": "a", "train": False})).values()
+    config, saved = configure({"checkpoint": "a", "train": False})
+    data = open_data(config)
+    phi, scores, truth = relation_matrices(restore_method(saved, data).eval(), data).values()
     assert phi.shape == scores.shape == (5, 10)
     assert truth.tolist() == [[float(i // 2 == q) for i in range(10)] for q in range(5)]
     api.table("+table=trpn_relations", "checkpoint=a", "out=f")
@@ -123,10 +127,12 @@ def test_table_1_counts_what_it_reads(data_dir, dead_address):
     assert "| dblp | not run | 40672 |" in Path("t/table.md").read_text()
 
 
-def test_the_tuning_grid_scales_each_methods_own_rate_and_leaves_test_unseen():
-    table = compose_table({"table": "smile_tuning", "datasets": "demo_graph", "methods": "smile,teg"})
-    rates = {(c.row, round(c.config.optimizer.lr, 6)) for c in plan(table).cells if c.row != "nearest_mean"}
-    assert rates == {("smile", 0.0015), ("smile", 0.005), ("smile", 0.015), ("teg", 3e-4), ("teg", 1e-3), ("teg", 3e-3)}
+def test_the_tuning_grid_sets_each_methods_own_rate_and_leaves_test_unseen():
+    table = compose_table({"table": "smile_tuning", "datasets": "demo_graph", "methods": "smile,maml"})
+    cells = plan(table).cells
+    assert [cell.config.optimizer.lr for cell in cells if cell.row == "smile"] == [0.0015, 0.005, 0.015]
+    assert [cell.config.method.inner_lr for cell in cells if cell.row == "maml"] == [0.1, 1, 10]
+    assert list(table.grid) == compose_table({"table": "smile_tuning"}).methods
     words = [word for word in TABLE[1:] if "test_episodes" not in word]
     assert {row["queries"] for row in api.table("+table=smile_tuning", *words)["rows"]} == {"validation"}
     assert all('"test": null' in path.read_text() for path in Path("t").rglob("results.json"))

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 import time
 from pathlib import Path
 
@@ -30,22 +31,26 @@ def test_two_processes_train_as_one_run_and_score_as_one_process(words):
     assert (one["test"], one["protocols"], one["hardware"]["processes"]) == (two["test"], two["protocols"], 1)
 
 
-def test_two_nodes_meet_on_loopback(monkeypatch):
-    import socket
-
+@pytest.mark.parametrize("launcher", ["torchrun", "lightning"])
+def test_two_nodes_meet_on_loopback(launcher, monkeypatch):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        monkeypatch.setenv("MASTER_PORT", str(probe.getsockname()[1]))
-    monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
-    nodes = []
+        port = probe.getsockname()[1]
+    nodes, run = [], ["fsl.run", *GRAPH, "trainer.num_nodes=2", "out=a"]
     for rank in range(2):
-        monkeypatch.setenv("NODE_RANK", str(rank))
-        nodes.append(start("fsl.run", *GRAPH, "trainer.num_nodes=2", "out=a"))
+        meeting = {"node_rank": rank, "master_addr": "127.0.0.1", "master_port": port}
+        if launcher == "torchrun":
+            options = [f"--{key}={value}" for key, value in meeting.items()]
+            nodes.append(start("torch.distributed.run", "--nnodes=2", *options, "-m", *run))
+        else:
+            for key, value in meeting.items():
+                monkeypatch.setenv(key.upper(), str(value))
+            nodes.append(start(*run))
     try:
         outputs = [node.communicate(timeout=600) for node in nodes]
     finally:
         for node in nodes:
-            node.kill()
+            node.terminate()
     assert [node.returncode for node in nodes] == [0, 0], outputs
     assert ["Results are in" in stdout for stdout, _ in outputs] == [True, False]
     assert results("a")["hardware"]["processes"] == 2

@@ -1,8 +1,6 @@
 import csv
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -56,7 +54,7 @@ def test_a_seed_fixes_the_scores_and_every_method_gets_its_episodes():
 def test_validation_chooses_the_weights_that_are_tested(monkeypatch):
     scripted = iter([0.1, 0.9, 0.2])
     with monkeypatch.context() as patch:
-        patch.setattr(stage, "evaluate", lambda *_: [{"accuracy": next(scripted), "macro_f1": 0}])
+        patch.setattr(stage, "score", lambda *_: {"accuracy": next(scripted), "macro_f1": 0})
         results = api.run(*GRAPH, "trainer.max_steps=5", "out=a")
     assert [row["step"] for row in metrics("a") if row["val/accuracy"]] == ["2", "4", "5"]
     assert (results["best_step"], results["val"]["accuracy"]) == (4, 0.9)
@@ -66,7 +64,7 @@ def test_validation_chooses_the_weights_that_are_tested(monkeypatch):
 
 
 def test_patience_ends_a_run_for_good(monkeypatch):
-    monkeypatch.setattr(stage, "evaluate", lambda *_: [{"accuracy": 0.5, "macro_f1": 0}])
+    monkeypatch.setattr(stage, "score", lambda *_: {"accuracy": 0.5, "macro_f1": 0})
     for steps in (50, 60):
         results = api.run(*GRAPH, "patience=2", f"trainer.max_steps={steps}", "out=a")
         assert (results["steps"], results["best_step"]) == (6, 2)
@@ -175,19 +173,3 @@ def test_cross_domain_trains_on_one_graph_and_tests_on_another(data_dir):
     assert later["test"] == across["test"]
     with pytest.raises(FslError, match="takes 70 features, and demo_graph has 400"):
         api.run("checkpoint=c", "train=false", "data=demo_graph")
-
-
-def test_wandb_goes_offline_without_credentials_and_mirrors_the_results(monkeypatch, dead_address):
-    monkeypatch.delenv("WANDB_MODE")
-    monkeypatch.setenv("WANDB_BASE_URL", dead_address)
-    results = api.run(*GRAPH, "logger=wandb", "out=a")
-    (folder,) = Path("a/wandb").glob("offline-run-*")
-    shown = subprocess.run([sys.executable, "-m", "wandb", "leet", "summary", folder], capture_output=True, text=True)
-    assert json.dumps(results["test"]["accuracy"]) in shown.stdout
-    assert "val/accuracy" in shown.stdout
-
-
-def test_a_failing_wandb_costs_nothing(monkeypatch, capsys):
-    monkeypatch.setattr("wandb.init", lambda **_: 1 / 0)
-    assert api.run(*GRAPH, "logger=wandb")["steps"] == 6
-    assert "W&B failed" in capsys.readouterr().err

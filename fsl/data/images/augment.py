@@ -23,7 +23,7 @@ def crop_and_flip(images: Tensor, padding: int, flip: bool) -> Tensor:
 def jitter(images: Tensor, brightness: Tensor, contrast: Tensor, saturation: Tensor) -> Tensor:
     """Apply one factor of each kind per image, in that order, to values from 0 to 255."""
     x = images.permute(0, 2, 3, 1).flatten(1, 2)  # (images, pixels, 3)
-    luma = x.new_tensor(LUMA, dtype=torch.float32).unsqueeze(1)
+    luma = torch.tensor(LUMA).to(x.device, non_blocking=x.is_cuda).unsqueeze(1)
     with torch.autocast(x.device.type, enabled=False):
         x = (x * brightness.view(-1, 1, 1)).clamp_(0, 255)
         x = torch.lerp((x @ luma).mean(dim=1, keepdim=True), x, contrast.view(-1, 1, 1)).clamp_(0, 255)

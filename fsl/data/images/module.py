@@ -13,7 +13,7 @@ from fsl.data.cache import cached_rows
 from fsl.data.dataset import Dataset
 from fsl.data.images.augment import augment, shrink
 from fsl.data.images.load import load_images
-from fsl.data.module import Batch, EpisodeDataModule
+from fsl.data.module import Batch, EpisodeDataModule, send
 from fsl.episodes.seeds import generator, seed_torch
 from fsl.episodes.task import Task
 from fsl.errors import FslError
@@ -21,6 +21,11 @@ from fsl.files import digest
 from fsl.settings.schema import RunConfig
 
 SHARD = 2048  # Features are cached in pieces, so that an interruption loses little.
+
+
+def has_room(device: torch.device, size: int) -> bool:
+    """Two thirds of a GPU's free memory are left for training."""
+    return device.type == "cuda" and 3 * size < torch.cuda.mem_get_info(device)[0]
 
 
 class ImageDataModule(EpisodeDataModule):
@@ -31,6 +36,7 @@ class ImageDataModule(EpisodeDataModule):
         super().__init__(config, source, load_images(config.test_data) if config.test_data else source)
         self._backbone: tuple[Callable[[Tensor], Tensor], str] | None = None
         self._features: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+        self._resident: dict[tuple[int, torch.device], Tensor | None] = {}
 
     def items(self, split: str) -> np.ndarray:
         return np.sort(np.concatenate(list(self.members(split).values())))
@@ -41,12 +47,19 @@ class ImageDataModule(EpisodeDataModule):
 
     def inputs(self, split: str, items: Tensor, device: torch.device) -> Tensor:
         if self._backbone is None:
-            return self._stored(split, items.numpy()).to(device)
+            return self._rows(self.dataset(split).inputs, items.numpy(), device)
         index, features = self.features(split)
-        return torch.from_numpy(features[index.searchsorted(items.numpy())]).to(device)
+        return self._rows(features, index.searchsorted(items.numpy()), device)
 
-    def _stored(self, split: str, items: np.ndarray) -> Tensor:
-        rows = torch.from_numpy(self.dataset(split).inputs[items])
+    def _rows(self, array: np.ndarray, index: np.ndarray, device: torch.device) -> Tensor:
+        """Some images, channels first, or features. A GPU with room keeps the whole array."""
+        key = id(array), device
+        if key not in self._resident:
+            self._resident[key] = torch.tensor(array, device=device) if has_room(device, array.nbytes) else None
+        if (resident := self._resident[key]) is None:
+            rows = send(torch.from_numpy(array[index]), device)
+        else:
+            rows = resident[send(torch.from_numpy(index), device)]
         return rows if rows.ndim == 2 else rows.permute(0, 3, 1, 2)
 
     def features(self, split: str) -> tuple[np.ndarray, np.ndarray]:
@@ -69,7 +82,8 @@ class ImageDataModule(EpisodeDataModule):
 
         def embed(_: dict[str, Any]) -> Iterator[np.ndarray]:
             for start in range(0, len(items), self.items_at_once):
-                yield backbone(self._stored(split, items[start : start + self.items_at_once])).numpy()
+                images = self.dataset(split).inputs[items[start : start + self.items_at_once]]
+                yield backbone(torch.from_numpy(images).permute(0, 3, 1, 2)).numpy()
 
         key = digest([self.dataset(split).sha256, items.tolist()])
         return cached_rows(f"features/{weights[:16]}/{key[:16]}", weights + key, embed)[0]
@@ -82,7 +96,7 @@ class ImageDataModule(EpisodeDataModule):
         task = self.task("train", episodes, device)
         if self._backbone is None:
             task = task.map(partial(self.augmented, step))
-        return Batch(step, task, episodes.query_labels.to(device), len(episodes) * self.world_size / size)
+        return Batch(step, task, send(episodes.query_labels, device), len(episodes) * self.world_size / size)
 
     def augmented(self, step: int, images: Tensor) -> Tensor:
         settings = self.config.augment
@@ -108,9 +122,9 @@ class ClassificationDataModule(ImageDataModule):
         size = min(settings.batch_size, len(self._train_items))
         epoch, place = divmod(step, len(self._train_items) // size)
         items = self._order(epoch)[place * size : (place + 1) * size][self.rank :: self.world_size]
-        images = self.augmented(step, self._stored("train", items).to(device))
+        images = self.augmented(step, self._rows(self.source.inputs, items, device))
         if settings.small_size and step < settings.small_share * self.config.trainer.max_steps:
             images = shrink(images, min(settings.small_size, images.shape[-1]))
-        labels = torch.from_numpy(np.searchsorted(self.classes["train"], self.source.labels[items])).to(device)
+        labels = send(torch.from_numpy(np.searchsorted(self.classes["train"], self.source.labels[items])), device)
         task = Task(images[None, :0], labels[None, :0], images[None], len(self.classes["train"]))
         return Batch(step, task, labels[None], len(items) * self.world_size / size)

@@ -55,7 +55,7 @@ class Smile(Method):
     def embed(self, items: Tensor) -> Tensor:
         """Eq. 1: H, with α ⊙ κ as a last column."""
         h, kappa = self.sgc(items).split([self.sgc.weight.shape[1] - 1, 1], dim=-1)
-        return torch.cat([h, self.alpha[items].unsqueeze(-1) * kappa], dim=-1)
+        return torch.cat([h, self.alpha[items.to(h.device, non_blocking=h.is_cuda)].unsqueeze(-1) * kappa], dim=-1)
 
     def importance(self, score: Tensor) -> Tensor:
         """The numerator of eq. 2's softmax."""

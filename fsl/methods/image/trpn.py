@@ -136,18 +136,21 @@ class Trpn(PairwiseMethod):
         nodes = index[:supports].expand(queries, -1)
         return torch.cat([nodes, index[supports:, None]], dim=1) if self.pseudo_nodes else nodes
 
-    def forward(self, task: Task) -> Tensor:
-        """The log of the vote. It is a mean over each class's labelled support, so shots may be unequal."""
+    def in_groups(self, task: Task) -> Task:
+        """A task for each group of Q queries, the last of them filled with repeats."""
         tasks, queries = task.query.shape[:2]
-        # Any number of queries is scored in groups of Q, the last of them filled with repeats.
         groups = -(-queries // self.queries)
         filled = task.query[:, torch.arange(groups * self.queries) % queries]
-        grouped = replace(
+        return replace(
             task,
             support=task.support.repeat_interleave(groups, dim=0),
             support_labels=task.support_labels.repeat_interleave(groups, dim=0),
             query=filled.reshape(tasks * groups, self.queries, -1),
         )
+
+    def forward(self, task: Task) -> Tensor:
+        """The log of the vote. It is a mean over each class's labelled support, so shots may be unequal."""
+        (tasks, queries), grouped = task.query.shape[:2], self.in_groups(task)
         chances = self.relate(grouped).scores[..., : task.support.shape[1]].float().sigmoid()
         votes = class_means(chances.mT, grouped.support_labels, task.way).mT
         return votes.reshape(tasks, -1, task.way)[:, :queries].clamp_min(1e-30).log()
@@ -165,7 +168,11 @@ class Trpn(PairwiseMethod):
         every = slice(None)
         scored: tuple[slice | Tensor, ...] = (every, slice(supports, None), slice(scores.shape[-1]))
         if not self.transductive:
-            scored = (every, torch.arange(supports, truth.shape[1]).unsqueeze(1), self._nodes_per_query(task))
+            scored = (
+                every,
+                torch.arange(supports, truth.shape[1], device=truth.device).unsqueeze(1),
+                self._nodes_per_query(task),
+            )
         taught = every if self.phi_pairs == "all" else slice(supports)
         return {
             "nodes": binary_loss(scores, scored),

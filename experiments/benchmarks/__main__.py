@@ -1,0 +1,29 @@
+"""python -m experiments.benchmarks [smile] [trpn] [protonet] [tables]
+
+It needs coauthor_cs, cora70 and miniImageNet's class folders in FSL_DATA_DIR, and an idle machine. It prints Markdown.
+"""
+
+import sys
+import warnings
+
+import fsl  # noqa: F401  It asks for huge pages, which must precede PyTorch's first allocation.
+
+# isort: split
+import torch
+
+from experiments.benchmarks import protonet, smile, tables, trpn
+from fsl import cli
+from fsl.training.ranks import device_name
+
+PARTS = {"smile": smile.ratios, "trpn": trpn.ratios, "protonet": protonet.ratios, "tables": tables.ratios}
+
+if __name__ == "__main__":
+    if not set(chosen := sys.argv[1:] or PARTS) <= set(PARTS):
+        sys.exit(__doc__)
+    cli.hush_libraries()
+    warnings.filterwarnings("ignore", "Sparse")
+    print(f"{device_name(torch.device('cpu'))}, {torch.get_num_threads()} threads, PyTorch {torch.__version__}.\n")
+    print("| Work | Baseline | Ours, s | Baseline, s | Ratio | Over the rounds |\n| --- | --- | ---: | ---: | ---: | ---: |")
+    for name in chosen:
+        for ratio in PARTS[name]():
+            print(ratio.line(), flush=True)

@@ -1,0 +1,82 @@
+"""Taking turns, and the ratios that come of it."""
+
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+
+from fsl import api
+from fsl.console import silenced
+from fsl.data.module import EpisodeDataModule
+from fsl.methods.base import Method
+from fsl.results import read_metrics
+from fsl.settings.compose import compose_run
+from fsl.settings.overrides import parse
+from fsl.training.build import build_method, shape_of
+from fsl.training.run import open_data
+
+ROUNDS = 3
+ON_CPU = ("trainer.accelerator=cpu", "logger=none")
+
+
+class Ratio(NamedTuple):
+    work: str
+    baseline: str
+    ours: np.ndarray  # seconds, for each round
+    theirs: np.ndarray
+
+    def line(self) -> str:
+        ratios = self.theirs / self.ours
+        low, middle, high = (f"{value:.3g}" for value in np.percentile(ratios, [0, 50, 100]))
+        times = " | ".join(f"{np.median(each):.3g}" for each in (self.ours, self.theirs))
+        return f"| {self.work} | {self.baseline} | {times} | **{middle}×** | {low} to {high} |"
+
+
+def in_turns(contestants: Mapping[str, Callable[[], float]], rounds: int = ROUNDS) -> dict[str, np.ndarray]:
+    """Each contestant returns its seconds. Taking turns spreads the machine's moods evenly over them."""
+    seconds = np.array([[contestant() for contestant in contestants.values()] for _ in range(rounds)])
+    return dict(zip(contestants, seconds.T, strict=True))
+
+
+def timed(work: Callable[[], object], repeats: int = 1) -> float:
+    start = time.perf_counter()
+    for _ in range(repeats):
+        work()
+    return (time.perf_counter() - start) / repeats
+
+
+def built(*words: str) -> tuple[Any, EpisodeDataModule]:
+    data = open_data(compose_run(parse(words)))
+    method: Method = build_method(data.config, shape_of(data), data.source.inputs)
+    return method, data
+
+
+def real_run(*words: str) -> dict[str, Any]:
+    """A run through the Trainer, with its metrics under "history"."""
+    with tempfile.TemporaryDirectory() as folder, silenced():
+        results = api.run(*ON_CPU, *words, out=folder)
+        return results | {"history": read_metrics(Path(folder))}
+
+
+def step_seconds(steps: int, *words: str) -> float:
+    """Of a real run's steps after the first, which allocates."""
+    short = ("task.val_episodes=1", "task.test_episodes=null", "trainer.log_every_n_steps=1")
+    history = real_run(*words, *short, f"trainer.max_steps={steps + 1}")["history"]
+    return float(np.mean([1 / row["train/steps_per_second"] for row in history[1:]]))
+
+
+@contextmanager
+def default_allocator() -> Iterator[Callable[..., Any]]:
+    """Calls functions in a process without huge pages. PyTorch settles that once for each process."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        with patch.dict(os.environ, THP_MEM_ALLOC_ENABLE="0"):
+            pool.submit(int).result()
+        yield lambda function, *arguments: pool.submit(function, *arguments).result()

@@ -1,0 +1,141 @@
+"""Fuzz one of our readers with Atheris. Anything but a result or an FslError is a finding.
+
+python -m experiments.fuzz READER SECONDS. Findings are saved in the current folder. Each input gets ten seconds
+and the process 4 GB.
+"""
+
+import io
+import json
+import pickle
+import sys
+import tempfile
+import warnings
+import zipfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import atheris
+import numpy as np
+import scipy.io
+import scipy.sparse as sp
+import torch
+from PIL import Image
+
+with atheris.instrument_imports(include=["fsl.data", "fsl.training.checkpoints"]):
+    from fsl.data.graphs.csv_graph import read_csv_graph
+    from fsl.data.graphs.readers import read_cora70, read_gpn, read_npz
+    from fsl.data.images.decode import decode
+    from fsl.data.images.layouts import find_layout
+    from fsl.data.splits import SPLITS, read_split
+    from fsl.errors import FslError
+    from fsl.settings.schema import Columns
+    from fsl.training import checkpoints
+
+Files = dict[str, bytes]  # A name of the form archive!member is zipped, so that the checksum is right.
+PIXELS = np.arange(48, dtype=np.uint8).reshape(4, 4, 3)
+
+
+def _written(write: Callable[[io.BytesIO], Any]) -> bytes:
+    write(file := io.BytesIO())
+    return file.getvalue()
+
+
+def _members(name: str, write: Callable[[io.BytesIO], Any]) -> Files:
+    with zipfile.ZipFile(io.BytesIO(_written(write))) as archive:
+        return {f"{name}!{member}": archive.read(member) for member in archive.namelist()}
+
+
+def _mat(ids: list[int]) -> bytes:
+    content = {"Index": [ids], "Attributes": sp.csc_matrix(np.eye(2, 3)), "Label": [[1.0], [2.0]]}
+    return _written(lambda file: scipy.io.savemat(file, content))
+
+
+def _npz() -> Files:
+    eye = sp.csr_array(np.eye(3)[::-1])
+    parts = {f"{a}_{b}": getattr(eye, b) for a in ("adj", "attr") for b in ("data", "indices", "indptr", "shape")}
+    return _members("a.npz", lambda file: np.savez(file, labels=[0, 1, -1], **parts))
+
+
+def _layout(folder: Path) -> None:
+    if layout := find_layout(folder):
+        for entry in layout.entries():
+            decode(entry.picture, 8, entry.name)
+
+
+def _checkpoint() -> Files:
+    record = {"format": 1, "config": {}, "identity": {}, "shape": {}, "val": {}, "feature_names": []}
+    content = {"global_step": 0, "state_dict": {"method.w": torch.ones(2)}, "fsl": record}
+    return _members("a.ckpt", lambda file: torch.save(content, file))
+
+
+def _image(kind: str) -> bytes:
+    return _written(lambda file: Image.fromarray(PIXELS).save(file, kind))
+
+
+READERS: dict[str, tuple[Files, Callable[[Path], object]]] = {
+    "csv": (
+        {"nodes.csv": b'id,label,x,text\na,p,1.5,red\nb,q,-2,"green, blue"\nc,,3,red\n', "edges.csv": b"source,target\na,b\n"},
+        lambda d: read_csv_graph(d / "nodes.csv", d / "edges.csv", Columns()),
+    ),
+    "npz": (_npz(), lambda d: read_npz(d / "a.npz")),
+    "gpn": (
+        {"network": b"0\t1\n2\t3\n", "train.mat": _mat([0, 1]), "test.mat": _mat([2, 3])},
+        lambda d: read_gpn(d / "network", d / "train.mat", d / "test.mat", 1),
+    ),
+    "json": (
+        {
+            "topics": b'{"a": [1, 2], "a/b": [1], "a/c": [2]}',
+            "references": b"[[1, 2]]",
+            "terms": b'{"1": {"x": 0.5}, "2": {"y": 1}}',
+            "split": json.dumps({split: [split, i] for i, split in enumerate(SPLITS)}).encode(),
+        },
+        lambda d: (read_split(d / "split"), read_cora70(d / "topics", d / "references", d / "terms")),
+    ),
+    "pickle": (
+        {
+            f"mini-imagenet-cache-{split}.pkl": pickle.dumps({"image_data": PIXELS[None], "class_dict": {split: [0]}}, i)
+            for i, split in enumerate(SPLITS, start=3)
+        },
+        _layout,
+    ),
+    "image": (
+        {f"a.{kind}": _image(kind) for kind in ("png", "jpeg", "gif", "tiff", "bmp", "webp")},
+        lambda d: [decode(path, 8, path.name) for path in d.iterdir()],
+    ),
+    "checkpoint": (_checkpoint(), lambda d: checkpoints.weights_of(checkpoints.load(d / "a.ckpt"))),
+}
+
+
+def read(reader: str, data: bytes) -> None:
+    """The first byte chooses the file that the others replace."""
+    files, function = READERS[reader]
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in (files | {list(files)[data[0] % len(files)]: data[1:]} if data else files).items():
+            file, _, member = name.partition("!")
+            if member:
+                with zipfile.ZipFile(Path(folder, file), "a") as archive:
+                    archive.writestr(member, content)
+            else:
+                Path(folder, file).write_bytes(content)
+        function(Path(folder))
+
+
+def main(reader: str, seconds: str, *options: str) -> None:
+    def attempt(data: bytes) -> None:
+        with suppress(FslError):
+            read(reader, data)
+
+    warnings.simplefilter("ignore")
+    read(reader, b"")  # The seeds must be sound.
+    with tempfile.TemporaryDirectory() as corpus:
+        for i, content in enumerate(READERS[reader][0].values()):
+            Path(corpus, str(i)).write_bytes(bytes([i]) + content)
+        limits = [f"-max_total_time={seconds}", "-timeout=10", "-rss_limit_mb=4096", "-seed=1"]
+        atheris.Setup([__file__, corpus, *limits, f"-artifact_prefix={reader}-", *options], attempt)
+        atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
