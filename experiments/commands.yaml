@@ -1,0 +1,42 @@
+# What each folder of experiments/results is the output of. Each command follows `python -m`.
+smile_table1: fsl.table +table=smile_table1 datasets=clothing20,cora70,coauthor_cs
+smile_table2: fsl.table +table=smile_table2 datasets=clothing20,cora70,coauthor_cs budget=quick
+smile_table3: fsl.table +table=smile_table3 datasets=clothing20:cora70,cora70:clothing20 budget=quick seeds=1
+smile_table4: >-
+  fsl.table +table=smile_table4 datasets=clothing20,cora70,coauthor_cs,clothing20:cora70,cora70:clothing20 budget=quick
+smile_figure1: fsl.table +table=smile_figure1 datasets=clothing20,cora70,coauthor_cs budget=quick
+smile_figure3_nodes: fsl.table +table=smile_figure3_nodes datasets=clothing20,cora70,coauthor_cs budget=quick
+smile_figure3_tasks: fsl.table +table=smile_figure3_tasks datasets=clothing20,cora70,coauthor_cs budget=quick
+smile_theory: fsl.table +table=smile_theory datasets=clothing20,cora70,coauthor_cs budget=quick seeds=1
+smile_theta: fsl.table +table=smile_theta
+smile_tuning: fsl.table +table=smile_tuning datasets=clothing20,cora70,coauthor_cs budget=quick
+smile_full: fsl.table +table=smile_table2 datasets=clothing20,cora70,coauthor_cs methods=smile,smile_release train_tasks=5
+schedule_full: fsl.table +table=smile_table2 datasets=cora70 train_tasks=5 seeds=1
+schedule_quick: fsl.table +table=smile_table2 datasets=cora70 train_tasks=5 seeds=1 budget=quick
+smile_run: fsl.run method=smile data=coauthor_cs
+diffusion_validation: fsl.table +table=diffusion_validation
+diffusion_test: fsl.table +table=diffusion_test
+trpn_adjacency: fsl.table +table=trpn_adjacency
+trpn_fast: fsl.table +table=trpn_fast
+trpn_table1: fsl.table +table=trpn_table1 budget=quick seeds=1
+trpn_ablation: fsl.table +table=trpn_ablation budget=quick seeds=1
+trpn_semi: fsl.table +table=trpn_semi budget=quick seeds=1
+trpn_mini_fast: fsl.run +exp=trpn_mini_fast
+trpn_relations: fsl.table +table=trpn_relations checkpoint=runs/trpn_mini_fast
+trpn_mini: fsl.run +exp=trpn_mini trainer.max_steps=1000 trainer.val_check_interval=200 task.val_episodes=500
+trpn_narrow_wrn: >-
+  fsl.run +exp=trpn_mini_wrn backbone.width=1 data.size=32 data.split=experiments/splits/mini_imagenet_18.json
+  pretrain.epochs=4 pretrain.validations=2 trainer.max_steps=300 trainer.val_check_interval=100
+  task.val_episodes=200 task.test_episodes=1000
+trpn_full_wrn: >-
+  fsl.run +exp=trpn_mini_wrn backbone.mode=end_to_end data.size=32 data.split=experiments/splits/mini_imagenet_18.json
+  task.per_step=2 trainer.max_steps=10 trainer.log_every_n_steps=1 task.val_episodes=5 task.test_episodes=null
+protonet_omniglot: fsl.run +exp=protonet_omniglot
+protonet_omniglot_fp32: fsl.run +exp=protonet_omniglot trainer.precision=32-true
+label_graph: experiments.label_graph
+label_photos: experiments.label_photos test
+label_photos_dinov2: experiments.label_photos val
+label_photos_resnet18: experiments.label_photos val backbone=timm/resnet18.a1_in1k data.size=224
+benchmark: experiments.benchmarks
+scale: experiments.scale
+soak: experiments.soak

@@ -1,0 +1,65 @@
+"""Run one of experiments/commands.yaml, and keep what it reports in experiments/results.
+
+python -m experiments.measure NAME [key=value ...]. Further words go to the command: give only those that leave its
+scores alone, such as jobs= and threads=.
+"""
+
+import resource
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import yaml
+
+from fsl.reports import figures, formats, sheet
+from fsl.results import METRICS, read_metrics, read_results
+
+HERE = Path(__file__).parent
+COMMANDS: dict[str, str] = yaml.safe_load((HERE / "commands.yaml").read_text())
+RESULTS = HERE / "results"
+WITH_FIGURE = ("smile_figure", "trpn_semi", "trpn_ablation", "trpn_relations")
+
+
+def _keep_table(out: Path, kept: Path) -> None:
+    for name in ("table.md", "table.csv", *["figure.png"] * kept.name.startswith(WITH_FIGURE)):
+        if (out / name).exists():
+            shutil.copy(out / name, kept)
+
+
+def _keep_run(out: Path, kept: Path, seconds: float) -> None:
+    results = read_results(out)
+    assert results is not None
+    hardware, page = results["hardware"], sheet.run_sheet(results)
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+    stages = ", ".join(f"{stage} {value:,.0f}" for stage, value in results["seconds"].items())
+    page.notes.append(
+        f"Seconds by stage: {stages}. It used {hardware['threads']} thread(s) and precision {hardware['precision']}. "
+        f"The command took {seconds:,.0f} seconds, less any stage that it reused, and at most {peak:.1f} GB."
+    )
+    (kept / "table.md").write_text(formats.markdown(page), encoding="utf-8")
+    if kept.name == "trpn_mini":
+        shutil.copy(out / METRICS, kept)
+        (kept / "figure.png").write_bytes(figures.png(figures.plot_history(read_metrics(out))))
+
+
+def main(name: str, *extra: str) -> None:
+    words, out, kept = COMMANDS[name].split(), Path("runs") / name, RESULTS / name
+    ours = words[0].startswith("fsl.")
+    command = [sys.executable, "-m", *words, *extra, *([f"out={out}", "logger=none"] * ours)]
+    start = time.monotonic()
+    printed = subprocess.run(command, check=True, stdout=None if ours else subprocess.PIPE).stdout
+    kept.mkdir(parents=True, exist_ok=True)
+    if words[0] == "fsl.table":
+        _keep_table(out, kept)
+    elif words[0] == "fsl.run":
+        _keep_run(out, kept, time.monotonic() - start)
+    else:
+        (kept / "table.md").write_bytes(printed)
+
+
+if __name__ == "__main__":
+    if not sys.argv[1:] or sys.argv[1] not in COMMANDS:
+        sys.exit(f"{__doc__}\nNames: {', '.join(COMMANDS)}.")
+    main(*sys.argv[1:])
