@@ -76,7 +76,10 @@ def _image(kind: str) -> bytes:
 
 READERS: dict[str, tuple[Files, Callable[[Path], object]]] = {
     "csv": (
-        {"nodes.csv": b'id,label,x,text\na,p,1.5,red\nb,q,-2,"green, blue"\nc,,3,red\n', "edges.csv": b"source,target\na,b\n"},
+        {
+            "nodes.csv": b'id,label,x,text\na,p,1.5,red\nb,q,-2,"green, blue"\nc,,3,red\n',
+            "edges.csv": b"source,target\na,b\n",
+        },
         lambda d: read_csv_graph(d / "nodes.csv", d / "edges.csv", Columns()),
     ),
     "npz": (_npz(), lambda d: read_npz(d / "a.npz")),
@@ -95,7 +98,9 @@ READERS: dict[str, tuple[Files, Callable[[Path], object]]] = {
     ),
     "pickle": (
         {
-            f"mini-imagenet-cache-{split}.pkl": pickle.dumps({"image_data": PIXELS[None], "class_dict": {split: [0]}}, i)
+            f"mini-imagenet-cache-{split}.pkl": pickle.dumps(
+                {"image_data": PIXELS[None], "class_dict": {split: [0]}}, i
+            )
             for i, split in enumerate(SPLITS, start=3)
         },
         _layout,

@@ -16,11 +16,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
-from experiments.bands import confidence_bands
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from torch_geometric.nn import LabelPropagation
 
+from experiments.bands import confidence_bands
 from fsl.data.download import locate
 from fsl.data.graphs.load import load_graph
 from fsl.settings.compose import compose_run

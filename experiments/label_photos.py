@@ -15,8 +15,8 @@ import time
 from pathlib import Path
 
 import pandas as pd
-from experiments.bands import confidence_bands
 
+from experiments.bands import confidence_bands
 from fsl.files import data_dir
 
 CLASSES, EXAMPLES, QUERIES = 10, 5, 50

@@ -69,7 +69,8 @@ def main(folder: Path) -> None:
                 pool.submit(write_graph, path, nodes, sparse).result()
         for words in (["fsl.run", "method=smile", "budget=quick"], ["fsl.predict"]):
             small, large = (
-                measure(folder, *words, "data=graph", f"data.path={path}", f"out={path}-{words[0]}") for path in graphs.values()
+                measure(folder, *words, "data=graph", f"data.path={path}", f"out={path}-{words[0]}")
+                for path in graphs.values()
             )
             cells = [f"{seconds:.0f} s, {size:.1f} GB" for seconds, size in (small, large)]
             cells.append(f"{large[0] / small[0]:.1f}, {large[1] / small[1]:.1f}")

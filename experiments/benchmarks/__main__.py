@@ -23,7 +23,8 @@ if __name__ == "__main__":
     cli.hush_libraries()
     warnings.filterwarnings("ignore", "Sparse")
     print(f"{device_name(torch.device('cpu'))}, {torch.get_num_threads()} threads, PyTorch {torch.__version__}.\n")
-    print("| Work | Baseline | Ours, s | Baseline, s | Ratio | Over the rounds |\n| --- | --- | ---: | ---: | ---: | ---: |")
+    print("| Work | Baseline | Ours, s | Baseline, s | Ratio | Over the rounds |")
+    print("| --- | --- | ---: | ---: | ---: | ---: |")
     for name in chosen:
         for ratio in PARTS[name]():
             print(ratio.line(), flush=True)

@@ -35,7 +35,9 @@ class PlainTrpn(nn.Module):
 
     def loss(self, task: Task, query_labels: Tensor) -> Tensor:
         losses = []
-        for support, labels, query, asked in zip(task.support, task.support_labels, task.query, query_labels, strict=True):
+        for support, labels, query, asked in zip(
+            task.support, task.support_labels, task.query, query_labels, strict=True
+        ):
             phi, scores = self.relate(support, labels, query)
             truth = torch.cat([labels, asked])
             same = (truth[:, None] == truth).float()

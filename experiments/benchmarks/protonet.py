@@ -31,11 +31,19 @@ def _easyfsl() -> tuple[Any, ImageFolder, Sampler]:
     with torch.no_grad():
         expected = ours.eval().predict(task)[0]
         model = PrototypicalNetworks(ours.encoder.backbone.to(memory_format=torch.contiguous_format))
-        support, query = (((x[0] - ours.encoder.mean) / ours.encoder.std).contiguous() for x in (task.support, task.query))
+        support, query = (
+            ((x[0] - ours.encoder.mean) / ours.encoder.std).contiguous() for x in (task.support, task.query)
+        )
         model.process_support_set(support, task.support_labels[0])
-        torch.testing.assert_close(-(model(query) ** 2), expected, rtol=1e-2, atol=1e-3)  # It leaves distances unsquared.
+        torch.testing.assert_close(
+            -(model(query) ** 2), expected, rtol=1e-2, atol=1e-3
+        )  # It leaves distances unsquared.
 
-    steps = [transforms.RandomCrop(84, padding=4), transforms.RandomHorizontalFlip(), transforms.ColorJitter(0.4, 0.4, 0.4)]
+    steps = [
+        transforms.RandomCrop(84, padding=4),
+        transforms.RandomHorizontalFlip(),
+        transforms.ColorJitter(0.4, 0.4, 0.4),
+    ]
     steps += [transforms.ToTensor(), transforms.Normalize(MEAN, STD)]
     images = ImageFolder(data_dir() / "mini_imagenet" / "train", transforms.Compose(steps))
     members = {c: torch.tensor(images.targets).eq(c).nonzero().flatten().numpy() for c in range(len(images.classes))}
@@ -48,7 +56,9 @@ def easyfsl_episode(count: int) -> float:
 
     def step() -> None:
         episode = sampler.draw([next(indices)])
-        support, query = (torch.stack([images[i][0] for i in items[0].tolist()]) for items in (episode.support, episode.query))
+        support, query = (
+            torch.stack([images[i][0] for i in items[0].tolist()]) for items in (episode.support, episode.query)
+        )
         optimizer.zero_grad()
         model.process_support_set(support, episode.support_labels[0])
         F.cross_entropy(model(query), episode.query_labels[0]).backward()

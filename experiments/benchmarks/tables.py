@@ -27,5 +27,7 @@ def ratios() -> Iterator[Ratio]:
     commands = {"one": ["jobs=1"], "two": ["jobs=2"], "logged": ["jobs=2", "logger=wandb"]}
     seconds = in_turns({name: partial(table, *words) for name, words in commands.items()}, rounds=2)
     assert len(scores) == 1, "The scores differ."
-    yield Ratio("24 cells of Table 2 on cora70, `jobs=2`", "`jobs=1`, with the same scores", seconds["two"], seconds["one"])
+    yield Ratio(
+        "24 cells of Table 2 on cora70, `jobs=2`", "`jobs=1`, with the same scores", seconds["two"], seconds["one"]
+    )
     yield Ratio("The same, each cell an offline W&B run", "`logger=none`", seconds["logged"], seconds["two"])

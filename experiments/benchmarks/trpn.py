@@ -95,10 +95,14 @@ def ratios() -> Iterator[Ratio]:
     with default_allocator() as call:
         for warm_up in (head, product, lambda: call(plain_step, 1), lambda: call(plain_head, 1)):
             warm_up()
-        s = in_turns({"ours": lambda: step_seconds(3, RECIPE), "plain": lambda: call(plain_step, 1), "product": product})
+        s = in_turns(
+            {"ours": lambda: step_seconds(3, RECIPE), "plain": lambda: call(plain_step, 1), "product": product}
+        )
         work = f"A TRPN Conv-4 step, 20 episodes, {precision}"
         yield Ratio(work, "fp32, default layout and allocator, a loop over episodes", s["ours"], s["plain"])
-        yield Ratio("The same", "Its FLOPs at the rate of a large matrix product in that precision", s["ours"], s["product"])
+        yield Ratio(
+            "The same", "Its FLOPs at the rate of a large matrix product in that precision", s["ours"], s["product"]
+        )
         s = in_turns({"ours": lambda: timed(head, 5), "plain": lambda: call(plain_head, 5)})
         work = f"TRPN's head, 5-shot, 20 episodes, forward and backward, {precision}"
         yield Ratio(work, "fp32, the literal concatenations, a loop over episodes", s["ours"], s["plain"])

@@ -109,7 +109,9 @@ def test_a_stopped_table_leaves_no_worker_and_resumes(signum, running):
 
     cells = sorted(Path("t/cells").glob("smile-*"))
     reached = [steps_saved(cell) for cell in cells]
-    assert api.table(*table, *GRAPH, "save_every=0", f"trainer.max_steps={max(reached) + 1}", "jobs=1")["problems"] == []
+    assert (
+        api.table(*table, *GRAPH, "save_every=0", f"trainer.max_steps={max(reached) + 1}", "jobs=1")["problems"] == []
+    )
     assert [read_results(cell)["resumed_from"] for cell in cells] == reached
 
 

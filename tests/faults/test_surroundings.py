@@ -28,7 +28,9 @@ def test_a_full_disk_is_named_and_the_last_good_checkpoint_stands(name, words):
     assert api.run(*words, "trainer.max_steps=4", "out=a")["test"] == api.run(*words, "trainer.max_steps=4")["test"]
 
 
-@pytest.mark.parametrize(("job", "words"), [(api.run, GRAPH), (api.table, ["+table=smile_table1", "datasets=demo_graph"])])
+@pytest.mark.parametrize(
+    ("job", "words"), [(api.run, GRAPH), (api.table, ["+table=smile_table1", "datasets=demo_graph"])]
+)
 def test_an_unwritable_out_is_named(job, words):
     Path("file").touch()
     with pytest.raises(FslError, match="Cannot write file/a"):

@@ -120,12 +120,11 @@ def test_a_schedule_laid_out_for_its_length_cannot_be_extended():
 
 
 def test_a_damaged_checkpoint_falls_back_or_is_refused(monkeypatch, capsys):
-    monkeypatch.setattr("fsl.training.supervisor.SAVE_EVERY", 0)
     whole, step = api.run(*GRAPH, "out=a"), FewShotModule.training_step
     with monkeypatch.context() as patch:
         patch.setattr(FewShotModule, "training_step", lambda self, batch: 1 / (4 - batch.step) and step(self, batch))
         with pytest.raises(ZeroDivisionError):
-            api.run(*GRAPH, "out=b")
+            api.run(*GRAPH, "save_every=0", "out=b")
     content = bytearray(Path("b/last.ckpt").read_bytes())
     content[len(content) // 2] ^= 1
     Path("b/last.ckpt").write_bytes(content)

@@ -47,8 +47,7 @@ def test_runs_share_a_backbone_that_embeds_each_image_once(data_dir, monkeypatch
 
 @pytest.mark.parametrize("broken_at", [3, 9], ids=["pre-training", "head"])
 def test_a_staged_run_resumes_within_either_stage(broken_at, tmp_path, monkeypatch):
-    monkeypatch.setattr("fsl.training.supervisor.SAVE_EVERY", 0)
-    words = [*FAST, "backbone.mode=finetune"]
+    words = [*FAST, "backbone.mode=finetune", "save_every=0"]
     monkeypatch.setenv("FSL_CACHE_DIR", str(tmp_path / "one"))
     whole = api.run(*words, "out=a")
 
