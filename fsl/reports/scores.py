@@ -28,6 +28,7 @@ class Place:
     problem: str | None
     published: dict[str, float]
     marks: dict[str, str] = field(default_factory=dict)  # by metric: "best" or "second"
+    one_protocol: bool = False
 
     @property
     def protocols(self) -> list[str]:
@@ -35,7 +36,8 @@ class Place:
         if not self.runs:
             return []
         main = self.runs[0]["config"]["task"]["queries"]
-        return sorted(self.runs[0]["protocols"], key=lambda name: name != main) or [VALIDATION]
+        names = sorted(self.runs[0]["protocols"], key=lambda name: name != main)
+        return names[: 1 if self.one_protocol else None] or [VALIDATION]
 
     @property
     def unfinished(self) -> bool:
@@ -70,8 +72,13 @@ def collect(plan: Plan, outcomes: Sequence[Results | str]) -> list[Place]:
         runs = [outcome for _, outcome in ended if not isinstance(outcome, str) and problem is None]
         places.append(Place(dataset, row, column, runs, problem, _published(plan, dataset, row, ended[0][0].config)))
     for dataset in plan.table.datasets:
+        here = [place for place in places if place.dataset == dataset]
+        # Unless they are asked for, the other protocols matter only where a method can be misled by them.
+        every = plan.table.settings.get("task.all_protocols") or any(r["transductive"] for p in here for r in p.runs)
+        for place in here:
+            place.one_protocol = not every
         for column in plan.columns:
-            mark([p for p in places if (p.dataset, p.column) == (dataset, column) and p.row in plan.rivals])
+            mark([place for place in here if place.column == column and place.row in plan.rivals])
     return places
 
 

@@ -33,13 +33,11 @@ def lay_out(plan: Plan, places: Sequence[Place]) -> Sheet:
     for dataset in plan.table.datasets:
         here = [place for place in places if place.dataset == dataset]
         protocols = list(dict.fromkeys(protocol for place in here for protocol in place.protocols)) or [""]
-        # The other protocols matter only where a method can be misled by them.
-        shown = protocols if any(run["transductive"] for place in here for run in place.runs) else protocols[:1]
-        for protocol in shown:
+        for protocol in protocols:
             title = dataset.replace(":", " → ")
             if protocol == VALIDATION:
                 title += ", validation classes"
-            elif protocol and (protocol != "balanced" or len(shown) > 1):
+            elif protocol and (protocol != "balanced" or len(protocols) > 1):
                 title += f", {protocol} queries"
             blocks.append(_block(plan, here, title, protocol, main=protocol == protocols[0]))
     return Sheet(plan.table.title, blocks, list(_notes(plan, places)))

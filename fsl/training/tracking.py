@@ -66,7 +66,7 @@ class Tracker:
                 id=id_file.read_text(),
                 resume="allow" if mode == "online" else None,
                 name=folder.name,
-                dir=folder,
+                dir=folder.absolute(),  # W&B's service outlives a change of directory.
                 mode=mode,
                 reinit="create_new",
                 settings=wandb.Settings(

@@ -1,5 +1,7 @@
 """Precision, and what a step asks of its device."""
 
+from contextlib import nullcontext
+
 import pytest
 import torch
 
@@ -41,6 +43,7 @@ def test_resident_images_give_the_same_batches(monkeypatch):
 def test_a_step_reads_nothing_back_from_its_device(words, monkeypatch):
     """The meta device holds no values, so anything that would wait for a GPU's fails on it."""
     monkeypatch.setattr(images, "seed_torch", lambda *_: None)
+    monkeypatch.setattr("torch.autocast", lambda *_, **__: nullcontext())  # It does not know that device.
     method, data = built(*words)
     _, task, labels, _ = data.batch(0, torch.device("meta"))
     sum(method.to("meta").raw_loss(task, labels).values()).backward()
