@@ -3,7 +3,7 @@
 import collections
 import pickle
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -46,7 +46,14 @@ _PLAIN = {
 }
 
 
-class _Restricted(pickle.Unpickler):
+class _Restricted(pickle._Unpickler):
+    """The unpickler written in Python. The one in C fills as much memory as a damaged index asks for."""
+
+    def load_bytearray8(self: Any) -> None:
+        self.append(bytearray(self.read(int.from_bytes(self.read(8), "little"))))  # no more than the file holds
+
+    dispatch: ClassVar = pickle._Unpickler.dispatch | {pickle.BYTEARRAY8[0]: load_bytearray8}
+
     def find_class(self, module: str, name: str) -> Any:
         found = _NUMPY.get(name) if module.split(".")[0] == "numpy" else _PLAIN.get((module, name))
         if found is None:

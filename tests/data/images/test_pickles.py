@@ -1,4 +1,5 @@
 import pickle
+import resource
 import tempfile
 from collections import defaultdict
 from pathlib import Path
@@ -43,3 +44,14 @@ def test_anything_else_is_refused_and_nothing_runs(content):
     with pytest.raises(FslError, match=r"bad\.pkl.*it holds"):
         read_pickle(Path("bad.pkl"))
     assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    "claim", [b"K\x01r\x00\x00\x00\x08", b"\x96" + (2**30).to_bytes(8, "little")], ids=["memo", "bytes"]
+)
+def test_a_size_that_the_file_only_claims_is_not_filled(claim, tmp_path):
+    (tmp_path / "a.pkl").write_bytes(b"\x80\x05" + claim)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    with pytest.raises(FslError, match="damaged or cut off"):
+        read_pickle(tmp_path / "a.pkl")
+    assert resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before < 400  # A gigabyte is 512 huge pages.

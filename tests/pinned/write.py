@@ -1,0 +1,99 @@
+"""What a release promises, as plain data.
+
+python -m tests.pinned.write FILE stores it. A new format version gets a new file; a released file is never rewritten.
+"""
+
+import inspect
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+from fsl import api
+from fsl.settings.groups import Groups
+from fsl.settings.identity import identity
+from fsl.settings.overrides import flatten
+from fsl.settings.predict import PredictConfig
+from fsl.settings.table import USER_KEYS
+from fsl.training import checkpoints
+from fsl.training.build import shape_of
+from tests.helpers import GRAPH, IMAGE, SHORT, built, config_of
+
+GROUPS = ("exp", "data", "backbone", "table", "method/graph", "method/image")
+RUNS = {"graph": GRAPH, "image": [*IMAGE, "method=trpn_fast", "backbone.mode=frozen"]}
+
+
+def python_names():
+    """Each public name, with the parameters of what can be called."""
+
+    def parameters(thing):
+        return list(inspect.signature(thing).parameters) if inspect.isfunction(thing) else []
+
+    found = {}
+    for name in api.__all__:
+        thing = getattr(api, name)
+        found[name] = parameters(thing.__init__ if inspect.isclass(thing) else thing)
+        if inspect.isclass(thing):
+            found |= {f"{name}.{key}": parameters(value) for key, value in vars(thing).items() if key[0] != "_"}
+    return found
+
+
+def choices():
+    return {group: Groups().options(group) for group in GROUPS}
+
+
+def config_keys():
+    commands = [f"data=demo_graph method={name}" for name in Groups().options("method/graph")]
+    commands += [f"data=demo_images method={name}" for name in Groups().options("method/image")]
+    commands += [f"data=demo_images backbone={name}" for name in Groups().options("backbone")]
+    keys = {"fsl.table": list(USER_KEYS), "fsl.predict": list(PredictConfig.model_fields)}
+    for command in ["data=graph data.path=g", "data=images data.path=p", *commands]:
+        section = command.split()[1].split("=")[0] + "." if command in commands else ""
+        keys[command] = [key for key, _ in flatten(config_of(*command.split()).plain()) if key.startswith(section)]
+    return keys
+
+
+def layout(tree):
+    """The type under each dotted key."""
+    opaque = ("config", "versions", "fsl.config", "fsl.identity", "fsl.progress.best_weights", "state_dict", "loops")
+    return {key: type(value).__name__ for key, value in flatten(tree) if not key.startswith(opaque)}
+
+
+def stored_files(kind, folder):
+    api.run(*RUNS[kind], out=folder)
+    files = {name: checkpoints.load(folder / name) for name in (checkpoints.BEST, checkpoints.LAST)}
+    layouts = {name: layout({key: each[key] for key in ("global_step", "fsl")}) for name, each in files.items()}
+    return layouts | {"results.json": layout(json.loads((folder / "results.json").read_text()))}
+
+
+def hollow_checkpoints():
+    """For every method, a checkpoint with shapes in place of its weights."""
+    for kind, data in (("graph", "demo_graph"), ("image", "demo_images")):
+        for name in Groups().options(f"method/{kind}"):
+            small = ["budget=quick", "task.val_episodes=1", "task.test_episodes=1"]
+            small += ["data.size=36"] * (kind == "image")
+            method, module = built(*SHORT, *small, f"data={data}", f"method={name}")
+            record = {"format": checkpoints.FORMAT, "config": module.config.plain(), "shape": shape_of(module)}
+            record |= {"identity": identity(module.config, ""), "val": {}, "feature_names": []}
+            shapes = {key: list(tensor.shape) for key, tensor in method.state_dict().items()}
+            yield f"{kind} {name}", {"fsl": record, "shapes": shapes}
+
+
+def main(path):
+    pins = {"python": python_names(), "choices": choices(), "keys": config_keys(), "layouts": {}, "results": {}}
+    for kind in RUNS:
+        with tempfile.TemporaryDirectory() as folder:
+            pins["layouts"][kind] = stored_files(kind, Path(folder))
+            pins["results"][kind] = json.loads(Path(folder, "results.json").read_text())
+            pins["results"][kind]["config"]["out"] = None
+    pins["checkpoints"] = dict(hollow_checkpoints())
+    sections = (
+        f' "{title}": {{\n' + ",\n".join(f"  {json.dumps(k)}: {json.dumps(v)}" for k, v in section.items()) + "\n }"
+        for title, section in pins.items()
+    )
+    with Path(path).open("x") as file:
+        file.write("{\n" + ",\n".join(sections) + "\n}\n")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,63 @@
+"""What a release stored or offered still works. More may be added; nothing pinned may go."""
+
+import json
+from pathlib import Path
+
+import pytest
+import torch
+
+from fsl import api
+from fsl.reports.formats import markdown
+from fsl.reports.sheet import run_sheet
+from fsl.results import FORMAT, read_results
+from fsl.settings.identity import identity
+from fsl.settings.schema import RunConfig
+from fsl.training import checkpoints
+from tests.helpers import ROOT
+from tests.pinned import write
+
+PINS = {path.stem: json.loads(path.read_text()) for path in sorted((ROOT / "tests/pinned").glob("format-*.json"))}
+RELEASES = pytest.mark.parametrize("pins", PINS.values(), ids=list(PINS))
+KINDS = pytest.mark.parametrize("kind", write.RUNS)
+
+
+@RELEASES
+def test_python_names_keep_their_parameters(pins):
+    now = write.python_names()
+    assert {name: now[name][: len(parameters)] for name, parameters in pins["python"].items()} == pins["python"]
+
+
+@RELEASES
+@pytest.mark.parametrize(("section", "current"), [("choices", write.choices), ("keys", write.config_keys)])
+def test_no_config_key_or_choice_has_gone(pins, section, current):
+    now = current()
+    assert [(where, name) for where, names in pins[section].items() for name in names if name not in now[where]] == []
+
+
+@KINDS
+def test_a_run_writes_the_layouts_of_its_format_version(kind, tmp_path):
+    now = write.stored_files(kind, tmp_path)
+    for name, layout in PINS[f"format-{max(FORMAT, checkpoints.FORMAT)}"]["layouts"][kind].items():
+        assert {key: now[name].get(key) for key in layout} == layout
+
+
+@RELEASES
+@KINDS
+def test_stored_results_open_whole(pins, kind):
+    Path("results.json").write_text(json.dumps(stored := pins["results"][kind]))
+    results = read_results(Path())
+    assert {key: results[key] for key in stored} == stored
+    assert f"{100 * stored['test']['accuracy']:.2f}" in markdown(run_sheet(results))
+
+
+@pytest.mark.parametrize(
+    ("release", "name"), [(key, name) for key, pins in PINS.items() for name in pins["checkpoints"]]
+)
+def test_a_stored_checkpoint_is_the_same_run_and_scores(release, name):
+    hollow = PINS[release]["checkpoints"][name]
+    record = hollow["fsl"]
+    assert identity(RunConfig.model_validate(record["config"]), "") == record["identity"]
+    weights = {key: 0.01 * torch.rand(shape) for key, shape in hollow["shapes"].items()}
+    checkpoints.save_weights(weights, 3, record, Path("old.ckpt"))
+    results = api.run("checkpoint=old.ckpt", "train=false", "logger=none", "task.all_protocols=false")
+    assert (results["best_step"], results["test"]["episodes"]) == (3, 1)
