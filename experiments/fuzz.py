@@ -30,6 +30,7 @@ with atheris.instrument_imports(include=["fsl.data", "fsl.training.checkpoints"]
     from fsl.data.images.layouts import find_layout
     from fsl.data.splits import SPLITS, read_split
     from fsl.errors import FslError
+    from fsl.settings.compose import compose_run
     from fsl.settings.schema import Columns
     from fsl.training import checkpoints
 
@@ -65,7 +66,7 @@ def _layout(folder: Path) -> None:
 
 
 def _checkpoint() -> Files:
-    record = {"format": 1, "config": {}, "identity": {}, "shape": {}, "val": {}, "feature_names": []}
+    record = {"format": 1, "config": compose_run({}).plain(), "shape": {}, "val": {}, "feature_names": []}
     content = {"global_step": 0, "state_dict": {"method.w": torch.ones(2)}, "fsl": record}
     return _members("a.ckpt", lambda file: torch.save(content, file))
 

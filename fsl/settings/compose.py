@@ -89,6 +89,9 @@ def _layers(groups: Groups, exp: Any, data: Any, method: Any, backbone: Any) -> 
 
 def _from_checkpoint(groups: Groups, stored: Mapping[str, Any], exp: Any, data: Any, **fixed: Any) -> dict[str, Any]:
     tree = RunConfig.model_validate(stored).plain()
+    for section in filter(None, (tree["data"], tree["test_data"])):  # A checkpoint never says what to download.
+        ours = groups.read("data", section["name"]) if section["name"] in groups.options("data") else {}
+        section |= {"url": ours["url"], "files": ours["files"]} if "url" in ours else {"url": None}
     for group, name in fixed.items():
         if name not in (None, (tree[group] or {}).get("name")):
             raise FslError(f"{group}={name} is not what the checkpoint was trained with. Leave it out.")

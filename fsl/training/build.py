@@ -1,7 +1,7 @@
 """From a config to a method."""
 
 import inspect
-from typing import Any, TypedDict
+from typing import Any, TypedDict, TypeVar
 
 import numpy as np
 import torch
@@ -17,6 +17,8 @@ from fsl.errors import FslError, first_line
 from fsl.methods.base import Method
 from fsl.settings.schema import Component, RunConfig, invalid
 from fsl.training import checkpoints
+
+M = TypeVar("M", bound=nn.Module)
 
 
 class Shape(TypedDict):
@@ -40,15 +42,13 @@ def build_method(config: RunConfig, shape: Shape, inputs: Any) -> Method:
     if config.backbone is None:
         offered["graph"] = inputs
     else:
-        backbone = _instantiate("backbone", config.backbone, {"size": config.data.size})
+        backbone = _instantiate("backbone", config.backbone, nn.Module, {"size": config.data.size})
         dim = getattr(backbone, "dim", shape["features"])
         frozen = config.backbone.mode == "frozen"
         offered["encoder"] = (
             FrozenEncoder(backbone, dim, config.backbone.normalise) if frozen else ImageEncoder(backbone, dim)
         )
-    method = _instantiate("method", config.method, offered)
-    if not isinstance(method, Method):
-        raise FslError(f"method._target_={config.method.target} must be a subclass of fsl.api.Method.")
+    method = _instantiate("method", config.method, Method, offered)
     method.check(config.task)
     return method
 
@@ -76,12 +76,14 @@ def _width(inputs: Graph | np.ndarray) -> int:
     return (inputs.features if isinstance(inputs, Graph) else inputs).shape[-1]
 
 
-def _instantiate(section: str, component: Component, offered: dict[str, Any]) -> nn.Module:
+def _instantiate(section: str, component: Component, base: type[M], offered: dict[str, Any]) -> M:
     """Call the class with its settings, checked against its annotations, and whichever of `offered` it names."""
     try:
         cls = get_class(component.target)
     except (ImportError, ValueError) as error:
         raise FslError(f"Cannot import {section}._target_={component.target}: {first_line(error)}.") from error
+    if not issubclass(cls, base):  # before it is called: a checkpoint could name any class
+        raise FslError(f"{section}._target_={component.target} must be a subclass of {base.__name__}.")
     if "graph" in offered and not offered["graph"].features.shape[1] and getattr(cls, "needs_features", False):
         raise FslError(f"The graph has no features, which {component.name} needs. Add some, or use method=diffusion.")
     parameters = inspect.signature(cls, eval_str=True).parameters

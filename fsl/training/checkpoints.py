@@ -8,17 +8,34 @@ from typing import Any
 import lightning
 import torch
 from lightning.pytorch.plugins import CheckpointIO
+from pydantic import BaseModel, InstanceOf, NonNegativeInt
 from torch import Tensor
 
 from fsl.console import say
 from fsl.errors import FslError, reading
 from fsl.files import replacing
 from fsl.results import check_format
+from fsl.settings.schema import RunConfig
 
 FORMAT = 1
 BEST, LAST, PREVIOUS = "best.ckpt", "last.ckpt", "previous.ckpt"
 
 Checkpoint = dict[str, Any]
+
+
+class _Record(BaseModel):
+    config: RunConfig
+    shape: dict[str, NonNegativeInt]
+    val: dict[str, float]
+    feature_names: list[str]
+
+
+class _Layout(BaseModel):
+    """What readers rely on. A file may hold more."""
+
+    global_step: NonNegativeInt
+    state_dict: dict[str, InstanceOf[Tensor]]
+    fsl: _Record
 
 
 def save(checkpoint: Checkpoint, path: Path) -> None:
@@ -52,9 +69,10 @@ def load(path: Path) -> Checkpoint:
             checkpoint = torch.load(path, map_location="cpu", weights_only=True)
         except pickle.UnpicklingError:
             raise FslError(f"{path} is refused: it holds more than tensors and plain data.") from None
-    if not isinstance(checkpoint, dict) or "fsl" not in checkpoint:
-        raise FslError(f"{path} was not written by fsl. Name a run's folder, or its {BEST}.")
-    check_format(path, checkpoint["fsl"]["format"], FORMAT)
+        if not isinstance(checkpoint, dict) or "fsl" not in checkpoint:
+            raise FslError(f"{path} was not written by fsl. Name a run's folder, or its {BEST}.")
+        check_format(path, checkpoint["fsl"]["format"], FORMAT)
+        _Layout.model_validate(checkpoint)
     return checkpoint
 
 

@@ -158,6 +158,26 @@ def test_foreign_and_newer_checkpoints_are_refused():
     assert not Path("ran").exists()
 
 
+def test_a_checkpoints_config_can_neither_call_nor_download_anything(server, data_dir):
+    api.run(*GRAPH, "out=a")
+
+    def score(**sections):
+        saved = checkpoints.load(Path("a"))
+        saved["fsl"]["config"] |= sections
+        checkpoints.save(saved, Path("edited.ckpt"))
+        api.run("checkpoint=edited.ckpt", "train=false", "logger=none")
+
+    with pytest.raises(FslError, match="must be a subclass of Method"):
+        score(method={"name": "smile", "_target_": "logging.FileHandler", "filename": "ran"})
+    (server.root / "ran").touch()
+    theirs = {"name": "theirs", "kind": "graph", "format": "npz", "path": ".", "url": server.url}
+    with pytest.raises(FslError, match="has no download"):
+        score(data=theirs | {"files": {"ran": None}})
+    assert (Path("ran").exists(), server.requests) == (False, [])
+    with pytest.raises(FslError, match=r"Cannot read edited\.ckpt"):
+        score(task=None)
+
+
 def test_cross_domain_trains_on_one_graph_and_tests_on_another(data_dir):
     from tests.helpers import generated_parts, write_npz
 

@@ -15,6 +15,7 @@ from fsl.data.graphs.generated import generated_graph
 from fsl.data.graphs.graph import Graph
 from fsl.data.graphs.own import graph_files
 from fsl.data.graphs.readers import read_cora70, read_gpn, read_npz
+from fsl.errors import FslError
 from fsl.files import digest, fingerprint
 from fsl.settings.schema import Columns, DataConfig
 
@@ -45,7 +46,9 @@ def _read(settings: str, named_paths: tuple[tuple[str, Path], ...], version: str
         return read_gpn(ending("_network"), ending("_train.mat"), ending("_test.mat"), val_classes)
     if config.format == "cora70":
         return read_cora70(ending("papers.json"), ending("references.json"), ending("terms.json"))
-    return generated_graph()
+    if config.format == "generated":
+        return generated_graph()
+    raise FslError(f"The config of data={config.name} lists no {config.format} file. Name it under files.")
 
 
 @lru_cache(maxsize=2)
