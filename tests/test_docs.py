@@ -1,0 +1,104 @@
+"""The manual's commands, examples, links and tables."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from experiments import docs, measure
+from fsl import api, dashboards, jobs
+from fsl.settings.overrides import flatten, parse
+from fsl.settings.table import USER_KEYS, compose_table, plan
+from tests.helpers import GRAPH, ROOT, config_of
+
+PAGES = pytest.mark.parametrize("page", docs.PAGES, ids=lambda page: page.name)
+TARGETS = {f"reproduce-table{n}": f"fsl.table +table=smile_table{n}" for n in range(1, 5)}
+TARGETS["dashboards"] = "fsl.dashboards"
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+def commands(text):
+    """Each as a module and its words."""
+    for target, arguments in re.findall(r'(?:^|`)make ([\w-]+)(?: ARGS="(.*?)")?', text, re.MULTILINE):
+        assert target in TARGETS or re.search(rf"^{target}:", text_of(ROOT / "Makefile"), re.MULTILINE)
+        if target in TARGETS:
+            yield shlex.split(f"{TARGETS[target]} {arguments}")
+    for line in re.findall(r"-m (fsl\.[^`#\n]*)", text):
+        yield [word for word in shlex.split(line) if word not in ("--cfg", "job", "--help")]
+
+
+def check(module, *words):
+    """Settings are checked as the command checks them, short of touching data."""
+    values = parse(words)
+    if module == "fsl.table":
+        table = compose_table(values)
+        if table.kind in ("scores", "theory"):
+            few = {key: getattr(table, key)[:1] for key in ("datasets", "train_tasks", "shots")}
+            few["methods"] = table.methods if "methods" in values else table.methods[-1:]
+            assert all(cell.config for cell in plan(table.model_copy(update={"seeds": 1, **few})).cells)
+    else:
+        checks = {"fsl.run": jobs.configure, "fsl.predict": jobs.configure_predict, "fsl.examples": dict}
+        (checks | {"fsl.dashboards": dashboards._settings})[module](values)
+
+
+@PAGES
+def test_its_examples_run_and_its_commands_are_accepted(page, tmp_path, monkeypatch):
+    text = text_of(page)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "my_methods", raising=False)
+    for name, language, code in re.findall(r"(?:<!-- file (\S+) -->\n)?```(python|yaml)\n(.*?)```", text, re.DOTALL):
+        if name:
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_text(code, encoding="utf-8")
+        elif language == "python":
+            exec(code, {})
+    if "checkpoint=runs/a" in text:
+        api.run(*GRAPH, "out=runs/a")
+    for words in commands(text):
+        check(*words)
+
+
+def test_a_mistaken_command_would_be_noticed():
+    (words,) = commands('`make reproduce-table2 ARGS="methods=smile,gnp"`')
+    with pytest.raises(api.FslError, match="Unknown method 'gnp'"):
+        check(*words)
+
+
+@PAGES
+def test_its_figures_are_the_stored_results(page):
+    assert text_of(page) == docs.filled(page), "Run make docs."
+
+
+def test_every_stored_result_has_its_command():
+    assert {path.name for path in measure.RESULTS.iterdir()} == set(measure.COMMANDS)
+
+
+@PAGES
+def test_its_links_lead_somewhere(page):
+    for path, _, anchor in (link.partition("#") for link in re.findall(r"\]\((?!http)(.+?)\)", text_of(page))):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text_of(target), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_every_key_is_documented():
+    manual = set(re.findall(r"`([\w.*]+)", " ".join(map(text_of, docs.PAGES))))
+    keys = {*USER_KEYS, *(key for name in ("smile", "trpn") for key, _ in flatten(config_of(f"method={name}").plain()))}
+    private = ("about.", "data.", "pretrain.optimizer.", "pretrain.augment.")
+    assert {key for key in keys - manual if not key.startswith(private) and not key.endswith(("name", "_"))} <= {
+        "augment",  # Graph runs have null there.
+        "pretrain",
+    }
+
+
+def test_the_citation_credits_both_papers():
+    titles = [reference["title"] for reference in yaml.safe_load(text_of(ROOT / "CITATION.cff"))["references"]]
+    assert [title.split()[0] for title in titles] == ["Dual-level", "Transductive"]
