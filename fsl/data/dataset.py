@@ -17,10 +17,11 @@ def tidy(text: str) -> str:
 
 
 def lookalikes(labels: Iterable[str]) -> tuple[str, str] | None:
-    """Two labels that differ only in case or spacing, if there are any."""
+    """Two labels that differ only in case, spacing, letter width or a full stop at the end, if there are any."""
     seen: dict[str, str] = {}
     for label in labels:
-        if (first := seen.setdefault("".join(label.casefold().split()), label)) != label:
+        plain = "".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
+        if (first := seen.setdefault(plain, label)) != label:
             return first, label
     return None
 

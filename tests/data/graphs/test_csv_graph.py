@@ -83,6 +83,8 @@ def test_a_text_column_becomes_word_counts_and_columns_can_be_named():
         (NODES + "8,,inf,0\n", EDGES, r"Row 5 of .*nodes.csv has 'inf'"),
         (NODES + "8,,0,\n", EDGES, r"Row 5 of .*nodes.csv has a gap in the numeric column 'b'"),
         (NODES + "8,Chat,0,0\n", EDGES, r"Row 5 of .*nodes.csv has the label 'Chat', and another has 'chat'"),
+        (NODES + "8,chat.,0,0\n", EDGES, r"Row 5 of .*nodes.csv has the label 'chat.', and another has 'chat'"),
+        (NODES + "8,ｃｈａｔ,0,0\n", EDGES, r"Row 5 of .*nodes.csv has the label 'ｃｈａｔ', and another has 'chat'"),
         (NODES + "8,ch at,0,0\n", EDGES, r"Row 5 .* 'ch at'"),
         (NODES.replace(",", ";").replace(".", ","), EDGES, r"Row 3 .* '3,5' .* decimal point"),
         (NODES.replace(".", ","), EDGES, r"does not fit its header .*line 3"),
