@@ -10,7 +10,8 @@ smile_figure3_tasks: fsl.table +table=smile_figure3_tasks datasets=clothing20,co
 smile_theory: fsl.table +table=smile_theory datasets=clothing20,cora70,coauthor_cs budget=quick seeds=1
 smile_theta: fsl.table +table=smile_theta
 smile_tuning: fsl.table +table=smile_tuning datasets=clothing20,cora70,coauthor_cs budget=quick
-smile_full: fsl.table +table=smile_table2 datasets=clothing20,cora70,coauthor_cs methods=smile,smile_release train_tasks=5
+smile_release: >-
+  fsl.table +table=smile_table2 datasets=clothing20,cora70,coauthor_cs methods=smile,smile_release train_tasks=5 budget=quick
 schedule_full: fsl.table +table=smile_table2 datasets=cora70 train_tasks=5 seeds=1
 schedule_quick: fsl.table +table=smile_table2 datasets=cora70 train_tasks=5 seeds=1 budget=quick
 smile_run: fsl.run method=smile data=coauthor_cs
@@ -23,7 +24,7 @@ trpn_ablation: fsl.table +table=trpn_ablation budget=quick seeds=1
 trpn_semi: fsl.table +table=trpn_semi budget=quick seeds=1
 trpn_mini_fast: fsl.run +exp=trpn_mini_fast
 trpn_relations: fsl.table +table=trpn_relations checkpoint=runs/trpn_mini_fast
-trpn_mini: fsl.run +exp=trpn_mini trainer.max_steps=1000 trainer.val_check_interval=200 task.val_episodes=500
+trpn_mini: fsl.run +exp=trpn_mini trainer.max_steps=1600 trainer.val_check_interval=200 task.val_episodes=500
 trpn_narrow_wrn: >-
   fsl.run +exp=trpn_mini_wrn backbone.width=1 data.size=32 data.split=experiments/splits/mini_imagenet_18.json
   pretrain.epochs=4 pretrain.validations=2 trainer.max_steps=300 trainer.val_check_interval=100
