@@ -10,6 +10,7 @@ data:
 
 backbone:
   mode: frozen
+  mirror: true
 
 pretrain:
   epochs: 30

@@ -14,6 +14,7 @@ trainer:
 backbone:
   mode: end_to_end
   normalise: true
+  mirror: false
 
 augment:
   crop: 4

@@ -36,20 +36,25 @@ class FrozenEncoder(ImageEncoder):
     """A backbone that no longer trains. It takes images, or the features that it once gave for them.
 
     With `normalise`, features are centred on the training classes' mean and scaled to length √dim,
-    which gives them the unit variance that a head sees after batch norm.
+    which gives them the unit variance that a head sees after batch norm. With `mirror`, an image's
+    features are the mean of its own and its mirror image's.
     """
 
     frozen = True
     centre: Tensor
 
-    def __init__(self, backbone: nn.Module, dim: int, normalise: bool = True) -> None:
+    def __init__(self, backbone: nn.Module, dim: int, normalise: bool = True, mirror: bool = False) -> None:
         super().__init__(backbone.requires_grad_(False).eval(), dim)
-        self.normalise = normalise
+        self.normalise, self.mirror = normalise, mirror
         self.register_buffer("centre", torch.zeros(dim))
 
     def train(self, mode: bool = True) -> Self:
         self.training = mode  # The backbone keeps its batch-norm statistics, and drops nothing.
         return self
+
+    def features(self, images: Tensor) -> Tensor:
+        own = super().features(images)
+        return (own + super().features(images.flip(-1))) / 2 if self.mirror else own
 
     def forward(self, items: Tensor) -> Tensor:
         features = items if items.ndim == 2 else self.features(items)

@@ -159,6 +159,7 @@ class Component(Section):
 class BackboneConfig(Component):
     mode: Literal["end_to_end", "frozen", "finetune"]
     normalise: bool
+    mirror: bool = False
 
 
 class WandbConfig(Section):

@@ -44,10 +44,10 @@ def build_method(config: RunConfig, shape: Shape, inputs: Any) -> Method:
     else:
         backbone = _instantiate("backbone", config.backbone, nn.Module, {"size": config.data.size})
         dim = getattr(backbone, "dim", shape["features"])
-        frozen = config.backbone.mode == "frozen"
-        offered["encoder"] = (
-            FrozenEncoder(backbone, dim, config.backbone.normalise) if frozen else ImageEncoder(backbone, dim)
-        )
+        if config.backbone.mode == "frozen":
+            offered["encoder"] = FrozenEncoder(backbone, dim, config.backbone.normalise, config.backbone.mirror)
+        else:
+            offered["encoder"] = ImageEncoder(backbone, dim)
     method = _instantiate("method", config.method, Method, offered)
     method.check(config.task)
     return method

@@ -79,7 +79,7 @@ def _pretraining_config(data: ImageDataModule) -> RunConfig:
         "method": method,
         "optimizer": tree["pretrain"]["optimizer"],
         "augment": tree["pretrain"]["augment"],
-        "backbone": tree["backbone"] | {"mode": "end_to_end", "normalise": True},
+        "backbone": tree["backbone"] | {"mode": "end_to_end", "normalise": True, "mirror": False},
         "trainer": {key: tree["trainer"][key] for key in HARDWARE} | schedule,
     }
     return RunConfig.model_validate(tree)
@@ -87,7 +87,7 @@ def _pretraining_config(data: ImageDataModule) -> RunConfig:
 
 def serve_features(encoder: FrozenEncoder, data: ImageDataModule, device: torch.device) -> None:
     """Have `data` embed each image once, and hand out the features from then on."""
-    weights = hashlib.sha256()
+    weights = hashlib.sha256(b"mirrored" * encoder.mirror)
     for tensor in encoder.backbone.state_dict().values():
         weights.update(tensor.cpu().numpy().tobytes())
     encoder.to(device)

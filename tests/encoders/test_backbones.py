@@ -30,3 +30,11 @@ def test_a_frozen_backbone_stays_so_in_training_and_accepts_its_own_features():
     assert not any(p.requires_grad for p in encoder.parameters())
     assert torch.allclose(encoder(images)[:2], encoder(images[:2]), atol=1e-4)
     assert torch.equal(encoder(images), encoder(encoder.features(images)))
+
+
+def test_mirrored_features_are_the_mean_of_both_views():
+    backbone, images = Conv4(20), 255 * torch.rand(4, 3, 20, 20)
+    plain, mirrored = FrozenEncoder(backbone, 128), FrozenEncoder(backbone, 128, mirror=True)
+    expected = (plain.features(images) + plain.features(images.flip(-1))) / 2
+    assert torch.allclose(mirrored.features(images), expected)
+    assert not torch.allclose(plain.features(images), expected)

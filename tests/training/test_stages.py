@@ -43,6 +43,9 @@ def test_runs_share_a_backbone_that_embeds_each_image_once(data_dir, monkeypatch
     monkeypatch.setattr("fsl.methods.image.classifier.Classifier.loss", None)
     api.run(*IMAGE, "method=pt_map", "task.shot=5", "seed=1")
     assert (len(pretrained()), sum(embedded)) == (1, 1600)
+    api.run(*IMAGE, "method=pt_map", "backbone.mirror=true")  # other features, of the same backbone
+    assert len(pretrained()) == 1
+    assert sum(embedded) > 1600
 
 
 @pytest.mark.parametrize("broken_at", [3, 9], ids=["pre-training", "head"])

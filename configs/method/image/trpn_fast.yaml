@@ -13,12 +13,12 @@ method:
 optimizer:
   name: adamw
   lr: 0.002
-  weight_decay: 0.05
+  weight_decay: 0.3
   schedule: one_cycle
 
 trainer:
-  max_steps: 2000
-  val_check_interval: 500
+  max_steps: 5000
+  val_check_interval: 1000
 
 quick:
   trainer:
