@@ -12,6 +12,9 @@ smile_theta: fsl.table +table=smile_theta
 smile_tuning: fsl.table +table=smile_tuning datasets=clothing20,cora70,coauthor_cs budget=quick
 smile_release: >-
   fsl.table +table=smile_table2 datasets=clothing20,cora70,coauthor_cs methods=smile,smile_release train_tasks=5 budget=quick
+smile_untrained: >-
+  fsl.table +table=smile_table2 datasets=clothing20,cora70,coauthor_cs train_tasks=5 budget=quick seeds=1
+  trainer.max_steps=0
 schedule_full: fsl.table +table=smile_table2 datasets=cora70 train_tasks=5 seeds=1
 schedule_quick: fsl.table +table=smile_table2 datasets=cora70 train_tasks=5 seeds=1 budget=quick
 smile_run: fsl.run method=smile data=coauthor_cs
