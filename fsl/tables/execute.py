@@ -27,11 +27,12 @@ def execute(plan: Plan, out: Path) -> list[Results | str]:
     hashes: dict[str, str | FslError] = {}
     places: list[Path | str] = []
     missing: dict[Path, RunConfig] = {}
+    lengths: dict[Path, int] = {}
     for cell in plan.cells:
         try:
             if cell.config is None:
                 raise FslError(cell.problem)
-            folder = _folder(cell.config, _data_sha256(cell.config, hashes), out / "cells")
+            folder = _folder(cell.config, _data_sha256(cell.config, hashes), out / "cells", lengths)
             if not finished(folder, cell.config):
                 missing[folder] = cell.config
             places.append(folder)
@@ -81,12 +82,16 @@ def _data_sha256(config: RunConfig, known: dict[str, str | FslError]) -> str:
     return found
 
 
-def _folder(config: RunConfig, data_sha256: str, parent: Path) -> Path:
-    """Named by the cell's identity, so a changed config or data set never finds a stale result."""
-    key = identity(config, data_sha256)
+def _folder(config: RunConfig, data_sha256: str, parent: Path, lengths: dict[Path, int]) -> Path:
+    """Named by the cell's identity, so a changed config or data set never finds a stale result.
+
+    An identity leaves out the run's length. A cell moves aside if the folder holds a run that it cannot continue, or
+    if `lengths` shows that a cell of another length has taken it.
+    """
+    key, steps = identity(config, data_sha256), config.trainer.max_steps
     folder = parent / folder_name(config, key)
-    if obstacle(folder, config, key):  # a run of another length, which this one cannot continue
-        return folder.with_name(f"{folder.name}-{config.trainer.max_steps}steps")
+    if obstacle(folder, config, key) or lengths.setdefault(folder, steps) != steps:
+        return folder.with_name(f"{folder.name}-{steps}steps")
     return folder
 
 

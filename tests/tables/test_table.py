@@ -58,6 +58,15 @@ def test_only_missing_or_changed_cells_are_computed(computed):
         assert rows[0]["steps_by_seed"][0] == ("4" if words == ["trainer.max_steps=4"] else "6")
 
 
+@pytest.mark.parametrize("methods", ["smile,smile_untrained", "smile_untrained,smile"])
+def test_rows_that_differ_only_in_length_are_separate_runs(computed, methods):
+    words = ["+table=smile_table3", *TABLE[1:], f"methods={methods}"]
+    for expected in (3, 0):
+        computed.clear()
+        steps = {row["method"]: row["steps_by_seed"] for row in api.table(*words)["rows"]}
+        assert (steps, len(computed)) == ({"smile": "6", "smile_untrained": "0", "nearest_mean": "0"}, expected)
+
+
 def test_a_failing_cell_costs_no_other(monkeypatch):
     monkeypatch.setattr("fsl.methods.graph.protonet.ProtoNet.forward", lambda *_: 1 / 0)
     outcome = api.table(*TABLE, "methods=protonet,trpn,smile")
