@@ -24,10 +24,13 @@ RANDOM_NODES, POISSON_STEPS, CORRUPTION, DROPOUT = 10, 10, 0.1, 0.5
 
 @lru_cache(maxsize=2)
 def _prepared(graph: Graph) -> tuple[Graph, Propagation]:
-    """Columns scaled to a range of 1, and Ā: A + I with rows that sum to 1."""
+    """Columns scaled to a range of 1, and Ā: A + I with rows that sum to 1.
+
+    The source also shifts each column to start at 0, as word counts already do. Signed features would then share one
+    large offset, under which the adapted classifier gives every node the same class.
+    """
     z = graph.features
     low, high = (np.ravel(sp.coo_array(bound).toarray()) for bound in (z.min(axis=0), z.max(axis=0)))
-    z = z - low if isinstance(z, np.ndarray) else z  # Shifting a sparse matrix would fill it.
     looped = graph.adjacency + sp.eye_array(len(graph))
     scaled = Graph(z @ sp.diags_array(1 / np.where(high > low, high - low, 1)), graph.edge_index)
     return scaled, Propagation(sp.diags_array(1 / looped.sum(axis=1)) @ looped)

@@ -220,6 +220,11 @@ def test_x_fnc_adapts_to_the_support_and_ten_true_pseudo_labels(monkeypatch):
     assert torch.equal(labels, clique[nodes])
 
 
+def test_x_fnc_scales_signed_features_without_an_offset():
+    graph = Graph(np.array([[-1, 5], [3, 5], [0, 5]], dtype=np.float32), torch.tensor([[0, 1], [1, 0]]))
+    assert x_fnc.XFnc(graph, 3).graph.features.tolist() == [[-0.25, 5], [0.75, 5], [0, 5]]
+
+
 def test_x_fncs_subgraphs_read_as_two_dense_layers_do():
     model, centres = x_fnc.XFnc(GRAPH, 3), np.array([59, 4, 7])
     mean, e = F.normalize(A + torch.eye(60), p=1), model.inputs()
