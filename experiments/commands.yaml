@@ -43,6 +43,7 @@ protonet_omniglot_fp32: fsl.run +exp=protonet_omniglot trainer.precision=32-true
 label_graph: experiments.label_graph
 label_photos: experiments.label_photos test
 label_photos_dinov2: experiments.label_photos val
+label_photos_112: experiments.label_photos val data.size=112
 label_photos_resnet18: experiments.label_photos val backbone=timm/resnet18.a1_in1k data.size=224
 benchmark: experiments.benchmarks
 scale: experiments.scale

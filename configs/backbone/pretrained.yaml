@@ -7,7 +7,7 @@ backbone:
   mode: frozen
 
 data:
-  size: 112
+  size: 168 # 112 loses over ten points on validation classes; 224 gains one or two, for twice the time
 
 pretrain:
   epochs: 0
