@@ -18,6 +18,7 @@ smile_untrained: >-
 smile_wide: >-
   fsl.table +table=smile_table2 datasets=clothing20,cora70,coauthor_cs methods=smile,mlti train_tasks=5 budget=quick
   seeds=1 method.hidden=256 task.test_episodes=null
+control: experiments.control
 schedule_full: fsl.table +table=smile_table2 datasets=cora70 train_tasks=5 seeds=1
 schedule_quick: fsl.table +table=smile_table2 datasets=cora70 train_tasks=5 seeds=1 budget=quick
 smile_run: fsl.run method=smile data=coauthor_cs
