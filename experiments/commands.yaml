@@ -46,6 +46,7 @@ label_photos: experiments.label_photos test
 label_photos_dinov2: experiments.label_photos val
 label_photos_112: experiments.label_photos val data.size=112
 label_photos_resnet18: experiments.label_photos val backbone=timm/resnet18.a1_in1k data.size=224
-benchmark: experiments.benchmarks
+benchmark_steps: experiments.benchmarks smile trpn protonet
+benchmark_tables: experiments.benchmarks tables
 scale: experiments.scale
 soak: experiments.soak
