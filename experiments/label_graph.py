@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 import torch
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -32,9 +33,10 @@ def main() -> None:
     config = compose_run({"data": "coauthor_cs"}).data
     dataset = load_graph(config)
     z, edges, truth = dataset.inputs.features, dataset.inputs.edge_index, dataset.labels
-    with np.load(*locate(config).values()) as archive:
+    (file,) = locate(config).values()
+    with np.load(file) as archive:
         keywords = np.char.replace(archive["attr_names"], " ", "_").astype(object)
-    counts = z.tocsr()  # type: ignore[union-attr]
+    counts = sp.csr_array(z)
     spans = map(slice, counts.indptr[:-1], counts.indptr[1:])
     text = [" ".join(keywords[counts.indices[span]].repeat(counts.data[span].astype(int))) for span in spans]
     tfidf = TfidfVectorizer().fit_transform(text)

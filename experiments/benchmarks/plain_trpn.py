@@ -15,7 +15,7 @@ class PlainTrpn(nn.Module):
 
     def __init__(self, ours: Trpn) -> None:
         super().__init__()
-        self.parts = copy.deepcopy(ours).to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+        self.parts = copy.deepcopy(ours).to(memory_format=torch.contiguous_format)
 
     def embed(self, images: Tensor) -> Tensor:
         encoder = self.parts.encoder

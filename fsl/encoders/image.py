@@ -19,7 +19,7 @@ class ImageEncoder(nn.Module):
 
     def __init__(self, backbone: nn.Module, dim: int) -> None:
         super().__init__()
-        self.backbone, self.dim = backbone.to(memory_format=torch.channels_last), dim  # type: ignore[call-overload]
+        self.backbone, self.dim = backbone.to(memory_format=torch.channels_last), dim
         self.register_buffer(
             "mean", 255 * torch.tensor(getattr(backbone, "mean", MEAN)).view(3, 1, 1), persistent=False
         )

@@ -42,7 +42,7 @@ def predict(config: PredictConfig, saved: Saved) -> dict[str, Any]:
 
     predictions = [
         {"id": items.ids[item], "label": items.class_names[answer], "confidence": round(confidence, 4)}
-        for item, answer, confidence in zip(query, answers.tolist(), confidences.tolist(), strict=True)
+        for item, answer, confidence in zip(query.tolist(), answers.tolist(), confidences.tolist(), strict=True)
     ]
     counts = Counter(prediction["label"] for prediction in predictions)
     outcome = {
@@ -60,7 +60,7 @@ def predict(config: PredictConfig, saved: Saved) -> dict[str, Any]:
         if config.escape and (risky := sum(is_formula(p[key]) for p in predictions for key in ("id", "label"))):
             say(f"{risky} cell(s) that a spreadsheet would run got a leading apostrophe. escape=false omits it.")
     if config.report:
-        photos = {} if graph else {items.ids[item]: items.photos[item] for item in query}
+        photos = {} if graph else {items.ids[item]: items.photos[item] for item in query.tolist()}
         texts[config.report] = predictions_page(outcome, None if graph else lambda i: decode(photos[i], THUMBNAIL, i))
     with ExitStack() as stack:  # Neither file appears unless both are complete.
         for name, text in texts.items():

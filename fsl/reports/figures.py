@@ -63,7 +63,7 @@ def plot_table(plan: Plan, places: Sequence[Place]) -> Figure:
     lines = plan.table.figure == "lines"
     height = 3.6 if lines else 1.2 + len(plan.titles) * (0.16 + 0.06 * len(plan.columns))
     figure, axes = _panels([f"{dataset}, {protocol}" for dataset, protocol in panels], height, same_y=True)
-    legend = {}
+    legend: dict[str, Any] = {}
     for ax, (dataset, protocol) in zip(axes, panels, strict=True):
         scores = np.full((len(plan.titles), len(plan.columns), 2), np.nan)  # the mean and its half-width
         for place in places:
@@ -73,7 +73,7 @@ def plot_table(plan: Plan, places: Sequence[Place]) -> Figure:
         legend |= (_lines if lines else _dots)(ax, plan, scores)
     (figure.supylabel if lines else figure.supxlabel)(ACCURACY, fontsize=10)
     if any(legend):
-        figure.legend(legend.values(), legend.keys(), loc="outside right center", frameon=False)
+        figure.legend(list(legend.values()), list(legend), loc="outside right center", frameon=False)
     figure.suptitle(f"{plan.table.title} (budget={plan.table.budget})")
     return figure
 
@@ -108,14 +108,14 @@ def plot_curves(plan: Plan, places: Sequence[Place]) -> Figure | None:
     if not (datasets := list(dict.fromkeys(place.dataset for place in trained))):
         return None
     figure, axes = _panels(datasets, 4, same_y=True)
-    legend = {}
+    legend: dict[str, Any] = {}
     for place in trained:
         curve = _series(read_metrics(Path(place.runs[0]["out"])), "val/accuracy", 100)
         style = _style(list(plan.titles).index(place.row))
         (legend[plan.titles[place.row]],) = axes[datasets.index(place.dataset)].plot(*curve, ms=3, lw=1, **style)
     figure.supxlabel("Step", fontsize=10)
     figure.supylabel("Validation accuracy (%)", fontsize=10)
-    figure.legend(legend.values(), legend.keys(), loc="outside right center", frameon=False)
+    figure.legend(list(legend.values()), list(legend), loc="outside right center", frameon=False)
     figure.suptitle(", ".join(filter(None, ["Validation during training, seed 0", plan.columns[0].label])))
     return figure
 

@@ -58,8 +58,9 @@ def plot_embeddings(points: Points, split: str) -> Figure:
     real = np.concatenate([points.first[: points.real], points.second])
     directions = np.linalg.svd(real - real.mean(axis=0), full_matrices=False).Vh[:2]
 
-    def mapped(x: np.ndarray) -> np.ndarray:
-        return np.pad((x - real.mean(axis=0)) @ directions.T, ((0, 0), (0, 2 - len(directions)))).T
+    def mapped(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        plane = np.pad((x - real.mean(axis=0)) @ directions.T, ((0, 0), (0, 2 - len(directions))))
+        return plane[:, 0], plane[:, 1]
 
     figure = Figure(figsize=(9, 5), layout="constrained")
     ax, is_real = figure.subplots(), np.arange(len(points.first)) < points.real
@@ -105,7 +106,7 @@ def plot_episode(episode: Answers) -> Figure:
     rows = {"Support": (episode.examples, [(name, "black") for name in names]), "Queries": (episode.queries, answered)}
     columns = min(MOST_IMAGES, max(len(images) for images, _ in rows.values()))
     figure = Figure(figsize=(max(6, 1.7 * columns), 5), layout="constrained")
-    for part, (title, (images, captions)) in zip(figure.subfigures(2), rows.items(), strict=True):
+    for part, (title, (images, captions)) in zip(figure.subfigures(2, squeeze=False).flat, rows.items(), strict=True):
         part.supylabel(title)
         for i, ax in enumerate(part.subplots(1, columns)):
             ax.set_axis_off()

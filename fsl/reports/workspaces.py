@@ -1,6 +1,6 @@
 """The two saved W&B workspaces."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 
@@ -57,7 +57,7 @@ def workspace(name: str, entity: str, project: str) -> Any:
     import wandb_workspaces.reports.v2 as wr
     import wandb_workspaces.workspaces as ws
 
-    make = {
+    make: dict[str, Callable[[str], Any]] = {
         "line": lambda key: wr.LinePlot(title=key, x=_axis(key), y=[key], groupby_rangefunc="minmax"),
         "bar": lambda key: wr.BarPlot(title=key, metrics=[key], max_bars_to_show=40),
         "picture": lambda key: wr.MediaBrowser(title=key, media_keys=[key]),

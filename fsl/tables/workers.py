@@ -9,7 +9,7 @@ from collections.abc import Generator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import Any
+from typing import Any, cast
 
 import torch
 
@@ -85,9 +85,9 @@ def _in_workers(queue: list[RunConfig], jobs: int) -> Generator[Outcome, None, N
                 busy[pipe] = queue.pop(0)
                 with suppress(OSError):  # A dead worker is found out below.
                     pipe.send(busy[pipe])
-            for ready in wait(busy):
+            for ready in cast(list[Connection], wait(busy)):
                 try:
-                    problem = ready.recv()  # type: ignore[union-attr]
+                    problem = ready.recv()
                 except (EOFError, OSError):
                     dead = workers.pop(ready)
                     dead.join()

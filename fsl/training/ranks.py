@@ -4,7 +4,7 @@ import platform
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 import torch.distributed as dist
@@ -99,7 +99,7 @@ def launched(fabric: Fabric) -> Iterator[Ranks]:
         return
     if not dist.is_initialized():
         fabric.launch()
-    group = dist.new_group(backend="gloo")
+    group = cast(dist.ProcessGroup, dist.new_group(backend="gloo"))
     ranks = Ranks(fabric.device, dist.get_rank(), dist.get_world_size(), group)
     yield ranks
     dist.barrier(group)

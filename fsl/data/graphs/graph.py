@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,7 +13,7 @@ import torch
 from fsl.data.dataset import Dataset, lookalikes
 from fsl.errors import FslError
 
-Matrix = sp.csr_array | np.ndarray
+Matrix: TypeAlias = sp.csr_array | np.ndarray
 
 
 LIMITS = {"nodes": 20_000_000, "edges": 400_000_000, "features": 20_000_000}

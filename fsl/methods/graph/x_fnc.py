@@ -87,6 +87,8 @@ class XFnc(Method):
 
     sees = ("class_order",)
 
+    way: int
+
     def __init__(
         self,
         graph: Graph,
