@@ -5,6 +5,7 @@ python -m tests.pinned.write FILE stores it. A new format version gets a new fil
 
 import inspect
 import json
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -56,7 +57,9 @@ def config_keys():
 def layout(tree):
     """The type under each dotted key."""
     opaque = ("config", "versions", "fsl.config", "fsl.identity", "fsl.progress.best_weights", "state_dict", "loops")
-    return {key: type(value).__name__ for key, value in flatten(tree) if not key.startswith(opaque)}
+    types = {key: type(value).__name__ for key, value in flatten(tree) if not key.startswith(opaque)}
+    # Which classes were confused differs from one CPU to another.
+    return {re.sub(r"^confusion\.\w+\.\w+$", "confusion.TRUE.TAKEN", key): name for key, name in types.items()}
 
 
 def stored_files(kind, folder):

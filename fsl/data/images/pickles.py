@@ -15,7 +15,7 @@ class _Array(np.ndarray):
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         shape, dtype, fortran, data = state[-4:]
-        super().__setstate__((1, shape, dtype.dtype, np.bool(fortran), bytes(data)))
+        super().__setstate__((1, shape, dtype.dtype, bool(fortran), bytes(data)))  # type: ignore[arg-type]
 
 
 class _Dtype:
