@@ -44,7 +44,8 @@ class Supervisor(Callback):
         if stage.ranks.device.type == "cpu":  # Elsewhere, reading a loss would stall the device.
             self._read_losses()
 
-        validating = progress.steps % settings.val_check_interval == 0
+        # The last row precedes the last step's save, since a run that resumes from there trains no more.
+        validating = progress.steps % settings.val_check_interval == 0 or progress.steps == settings.max_steps
         if validating or progress.steps % settings.log_every_n_steps == 0:
             self._log(validating)
         trainer.should_stop |= stage.out_of_patience

@@ -169,7 +169,9 @@ def test_workers_give_the_same_table_and_a_failure_gives_a_non_zero_exit(dead_ad
 
 @pytest.mark.slow
 def test_a_worker_that_dies_is_replaced(tmp_path, monkeypatch):
-    Path("dying.py").write_text("import os\n\nclass Dying:\n    def __init__(self):\n        os._exit(9)\n")
+    Path("dying.py").write_text(
+        "import os\nfrom fsl.api import Method\n\nclass Dying(Method):\n    def __init__(self):\n        os._exit(9)\n"
+    )
     Path("mine/method/graph").mkdir(parents=True)
     Path("mine/method/graph/dying.yaml").write_text("# @package _global_\nmethod: {name: dying, _target_: dying.Dying}")
     monkeypatch.syspath_prepend(tmp_path)

@@ -11,6 +11,7 @@ from fsl.errors import FslError
 from fsl.files import locked
 from fsl.training import checkpoints, stage
 from fsl.training.module import FewShotModule
+from fsl.training.supervisor import Supervisor
 from tests.helpers import GRAPH, IMAGE, Payload, same_weights, weights
 
 
@@ -110,6 +111,17 @@ def test_more_steps_continue_a_run_bit_for_bit(words):
     continued = api.run(*words, "out=b")
     assert (continued["resumed_from"], continued["test"]) == (2, whole["test"])
     assert same_weights("a/last.ckpt", "b/last.ckpt")
+    assert [row["train/loss"] for row in metrics("a")] == [row["train/loss"] for row in metrics("b")]
+
+
+def test_a_kill_after_the_last_steps_save_keeps_its_losses(monkeypatch):
+    words = [*GRAPH, "trainer.max_steps=7", "trainer.log_every_n_steps=3", "save_every=0"]
+    api.run(*words, "out=a")
+    with monkeypatch.context() as patch:
+        patch.setattr(Supervisor, "on_train_end", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            api.run(*words, "out=b")
+    assert api.run(*words, "out=b")["resumed_from"] == 7
     assert [row["train/loss"] for row in metrics("a")] == [row["train/loss"] for row in metrics("b")]
 
 
