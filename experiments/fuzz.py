@@ -139,6 +139,8 @@ def main(reader: str, seconds: str, *options: str) -> None:
         for i, content in enumerate(READERS[reader][0].values()):
             Path(corpus, str(i)).write_bytes(bytes([i]) + content)
         limits = [f"-max_total_time={seconds}", "-timeout=10", "-rss_limit_mb=4096", "-seed=1"]
+        # Most parsing is in libraries, where no coverage is seen, so sound seeds would be dropped or shrunk to nothing.
+        limits += ["-keep_seed=1", "-reduce_inputs=0", "-len_control=0"]
         atheris.Setup([__file__, corpus, *limits, f"-artifact_prefix={reader}-", *options], attempt)
         atheris.Fuzz()
 
