@@ -118,7 +118,7 @@ class Supervisor(Callback):
         self._read_losses()
         self._tick()
         # last.ckpt goes first and holds everything; the other two files can be written again from it.
-        trainer.save_checkpoint(self.stage.folder / checkpoints.LAST, weights_only=False)
+        trainer.save_checkpoint(self.stage.folder / checkpoints.LAST, weights_only=False)  # with the optimiser
         self.stage.save_best()
         self.stage.save_metrics()
         self.saved_at = time.monotonic()
