@@ -1,10 +1,12 @@
 """Conv-4's block. In training on a CPU it pools before it normalises, which leaves a quarter of the data to map."""
 
-from typing import Any
+from typing import Any, TypeGuard
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+from fsl.encoders.folded import folded
 
 
 def _pixels(x: Tensor) -> Tensor:
@@ -47,6 +49,14 @@ class _NormAndPool(torch.autograd.Function):
         return by_y, by_scale, by_shift, None, None, None
 
 
+def _folds(layer: nn.Module) -> TypeGuard[nn.Conv2d]:
+    """Whether it is as `block` makes it, and gives more values for a patch than the patch has."""
+    if type(layer) is not nn.Conv2d or layer.bias is not None or layer.padding not in ((0, 0), (1, 1)):
+        return False
+    form = (layer.kernel_size, layer.stride, layer.dilation, layer.groups, layer.padding_mode)
+    return form == ((3, 3), (1, 1), (1, 1), 1, "zeros") and layer.weight[0].numel() < layer.out_channels
+
+
 class Block(nn.Sequential):
     """A convolution, batch norm, 2×2 max-pooling and an activation, with the values and gradients of those layers."""
 
@@ -54,10 +64,12 @@ class Block(nn.Sequential):
         if len(self) != 4 or not self.fuses(x):
             return super().forward(x)
         convolution, norm, _, activation = self
-        y = convolution(x).contiguous(memory_format=torch.channels_last)
         assert isinstance(norm, nn.BatchNorm2d) and norm.num_batches_tracked is not None
         norm.num_batches_tracked.add_(1)
         momentum = 1 / int(norm.num_batches_tracked) if norm.momentum is None else norm.momentum
+        if _folds(convolution):
+            return activation(folded(x, convolution, norm, momentum))
+        y = convolution(x).contiguous(memory_format=torch.channels_last)
         mean, var = torch.batch_norm_update_stats(y.detach(), norm.running_mean, norm.running_var, momentum)
         return activation(_NormAndPool.apply(y, norm.weight, norm.bias, mean, var, norm.eps))
 
