@@ -1,5 +1,6 @@
 """Wang et al., "Few-shot Node Classification with Extremely Weak Supervision", WSDM 2023."""
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -22,8 +23,9 @@ from fsl.methods.base import Method
 from fsl.methods.graph.inner_loop import adapt, per_task
 from fsl.methods.prototypes import membership
 
-RANDOM_NODES, POISSON_STEPS, CORRUPTION, DROPOUT = 10, 10, 0.1, 0.5
+RANDOM_NODES, POISSON_STEPS, CORRUPTION = 10, 10, 0.1
 TOGETHER = 10  # tasks that adapt as one batch
+BLOCK = 128  # rows of cosines
 FAINT = 20  # An affinity below exp(−FAINT) counts for nothing.
 
 
@@ -39,6 +41,27 @@ def _prepared(graph: Graph) -> tuple[Graph, Propagation]:
     looped = graph.adjacency + sp.eye_array(len(graph))
     scaled = Graph(z @ sp.diags_array(1 / np.where(high > low, high - low, 1)), graph.edge_index, graph.edge_weight)
     return scaled, Propagation(sp.diags_array(1 / looped.sum(axis=1)) @ looped)
+
+
+def dropout(device: torch.device, *shape: int) -> Tensor:
+    """A mask that drops half, and doubles the rest. Drawing is slow, so one draw serves for eight."""
+    size, byte = math.prod(shape), torch.arange(256, device=device).unsqueeze(1)
+    bits = 2.0 * (byte // 2 ** torch.arange(8, device=device) % 2)
+    return bits.index_select(0, torch.randint(256, (math.ceil(size / 8),), device=device)).flatten()[:size].view(shape)
+
+
+def close_pairs(unit: Tensor, least: float) -> sp.csr_array:
+    """The cosines above `least` among rows of unit length. Each pair is taken once, in blocks that stay in cache."""
+    found = []
+    for start in range(0, len(unit), BLOCK):
+        with torch.autocast("cpu", enabled=False):
+            cosines = (unit[start : start + BLOCK] @ unit[start:].T).numpy()
+        u, v = np.divmod(np.flatnonzero(cosines > least), cosines.shape[1])
+        mirrored = v >= BLOCK
+        found += [(cosines[u, v], u + start, v + start)]
+        found += [tuple(part[mirrored] for part in (found[-1][0], v + start, u + start))]
+    values, *where = map(np.concatenate, zip(*found, strict=True))
+    return sp.csr_array((values.astype(np.float64), tuple(where)), shape=(len(unit), len(unit)))
 
 
 def slots_of(mean: sp.csr_array, centres: np.ndarray, device: torch.device) -> tuple[Tensor, Tensor]:
@@ -109,12 +132,9 @@ class XFnc(Method):
     def affinities(self, e: Tensor) -> np.ndarray | sp.csr_array:
         """(nodes, nodes), in float64. Centred rows point all ways, so nearly all of theirs are faint."""
         if self.length and self.sharpness > FAINT:
-            unit = F.normalize(e.float())
-            with torch.autocast("cpu", enabled=False):
-                cosines = (unit @ unit.T).numpy()
-            near = np.flatnonzero(cosines > 1 - FAINT / self.sharpness)
-            values = np.exp(self.sharpness * (cosines.ravel()[near].astype(np.float64) - 1))
-            return sp.csr_array((values, np.divmod(near, len(e))), shape=cosines.shape)
+            cosines = close_pairs(F.normalize(e.float()), 1 - FAINT / self.sharpness)
+            cosines.data = np.exp(self.sharpness * (cosines.data - 1))
+            return cosines
         unit = F.normalize(e.double())
         return (unit @ unit.T).sub_(1).mul_(self.sharpness).exp_().numpy()
 
@@ -151,33 +171,23 @@ class XFnc(Method):
         def tensor(array: np.ndarray) -> Tensor:
             return torch.from_numpy(array).to(e.device)
 
-        f_kept, g_kept = (e.new_empty(steps, slots.nnz, width) for width in (dim * self.training, dim))
-        first_edges, second_edges = e.new_empty(steps, paths.nnz), e.new_empty(steps, slots.nnz)
-        rows = e.new_empty(steps + 1, len(copies), dim)  # Each step's noise, and lastly E's own rows.
-        chances = e.new_empty(steps, len(copies))
-        for step in range(steps):
-            if self.training:
-                f_kept[step].bernoulli_(1 - DROPOUT)
-            for uniform in (chances, rows, first_edges):
-                uniform[step].uniform_()
-            g_kept[step].bernoulli_(1 - DROPOUT)
-            second_edges[step].uniform_()
-        rows[-1] = e[tensor(copied)]
-
-        def aggregate(edges: sp.coo_array, loops: np.ndarray, drawn: Tensor, x: Tensor, sources: Tensor) -> Tensor:
-            weights = tensor(edges.data) * (tensor(loops) | (drawn > CORRUPTION))
+        def aggregate(edges: sp.coo_array, loops: np.ndarray, x: Tensor, sources: Tensor) -> Tensor:
+            weights = tensor(edges.data) * (tensor(loops) | (e.new_empty(steps, edges.nnz).uniform_() > CORRUPTION))
             starts = tensor(np.searchsorted(edges.row, np.arange(edges.shape[0]))) + each * edges.nnz
-            bags = sources.flatten(), x.flatten(0, 1).float(), starts.flatten()
+            bags = sources.flatten(), x.float(), starts.flatten()
             return F.embedding_bag(*bags, mode="sum", per_sample_weights=weights.flatten()).view(*starts.shape, dim)
 
         each = torch.arange(steps, device=e.device).unsqueeze(1)
-        replaced = (chances < CORRUPTION) & tensor(copied != centres[owner])
-        sources = each.where(replaced, steps)[:, tensor(ends)] * len(copies) + tensor(ends)
-        x = aggregate(paths, slots.col[paths.row] == paths.col, first_edges, rows, sources)
-        x = self.g[0](x).relu_() * g_kept / (1 - DROPOUT)
-        sources = torch.arange(steps * slots.nnz, device=e.device)
-        x = aggregate(slots, slots.col == centres[slots.row], second_edges, x, sources)
-        return (f_kept / (1 - DROPOUT)).transpose(0, 1), F.normalize(self.g[1](x), dim=-1).transpose(0, 1)
+        replaced = (e.new_empty(steps, len(copies)).uniform_() < CORRUPTION) & tensor(copied != centres[owner])
+        # The copies' own rows of E, and then noise for each replacement.
+        rows = torch.cat([e[tensor(copied)], e.new_empty(int(replaced.sum()), dim).uniform_()])
+        own = torch.arange(len(copies), device=e.device)
+        sources = (replaced.flatten().cumsum(dim=0).view_as(replaced) + len(copies) - 1).where(replaced, own)
+        x = aggregate(paths, slots.col[paths.row] == paths.col, rows, sources.index_select(1, tensor(ends)))
+        x = self.g[0](x).relu_().mul_(dropout(e.device, steps, slots.nnz, dim)).flatten(0, 1)
+        x = aggregate(slots, slots.col == centres[slots.row], x, torch.arange(len(x), device=e.device))
+        kept = dropout(e.device, slots.nnz, steps, dim * self.training)
+        return kept, F.normalize(self.g[1](x), dim=-1).transpose(0, 1)
 
     def lesson(self, e: Tensor, x: Tensor, support: Tensor, labels: Tensor) -> Lesson:
         support, order = support.cpu().sort()  # The random draws must not depend on the support's order.

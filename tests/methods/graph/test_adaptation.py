@@ -68,7 +68,9 @@ def test_renamed_episodes_keep_each_items_class_and_its_lack_of_a_label():
     assert torch.equal(renamed.support_labels == -1, pool.support_labels == -1)
 
 
-def test_x_fncs_sparse_affinities_are_the_dense_ones():
+@pytest.mark.parametrize("block", [7, 128])
+def test_x_fncs_sparse_affinities_are_the_dense_ones(block, monkeypatch):
+    monkeypatch.setattr("fsl.methods.graph.x_fnc.BLOCK", block)
     e = torch.randn(80, 3)
     sparse, dense = (XFnc(random_graph(), 3, length=length).affinities(e) for length in (4, None))
     assert 80 < sparse.nnz < 80 * 20

@@ -271,8 +271,29 @@ def test_x_fnc_scales_signed_features_without_an_offset():
     assert x_fnc.XFnc(graph, 3).graph.features.tolist() == [[-0.25, 5], [0.75, 5], [0, 5]]
 
 
+def test_x_fncs_dropout_is_fair_and_independent_within_a_draw():
+    torch.manual_seed(0)
+    masks = x_fnc.dropout(torch.device("cpu"), 4001, 3, 8).flatten(1)
+    assert masks.unique().tolist() == [0, 2]
+    assert torch.allclose(masks.mean(dim=0), torch.ones(24), atol=0.07)
+    assert torch.allclose(masks.T.cov(), torch.eye(24), atol=0.07)
+
+
+def test_x_fnc_corrupts_a_tenth_of_the_nodes_and_edges_afresh_but_never_a_centre(monkeypatch):
+    """On one edge, g's first layer gets half the centre's row, and half its neighbour's, or of noise, or nothing."""
+    torch.manual_seed(0)
+    model, seen = x_fnc.XFnc(graph_of([(0, 1)], torch.eye(2)), 2, hidden=2, inner_steps=4000), []
+    model.g[0].register_forward_pre_hook(lambda _, given: seen.append(2 * given[0]))
+    model.corrupt(torch.tensor([[10.0, 0], [0, 10]]), np.array([0]))
+    own, other = seen[0][:, model.mean.matrix[[0]].indices.tolist().index(0)].T
+    noise = other[(other > 0) & (other < 1)]
+    assert ((own >= 10) & (own < 11)).all()
+    assert [(other == 0).sum() / 4000, len(noise) / 4000] == pytest.approx([0.1, 0.09], abs=0.015)
+    assert len(noise.unique()) == len(noise)
+
+
 def test_x_fnc_adapts_tasks_together_as_dense_layers_do_one_by_one(monkeypatch):
-    monkeypatch.setattr(x_fnc, "DROPOUT", 0)
+    monkeypatch.setattr(x_fnc, "dropout", lambda _, *shape: torch.ones(shape))
     monkeypatch.setattr(x_fnc, "CORRUPTION", 0)
     # Asked for more pseudo-labels than there are, the tasks differ in size.
     model, (task, labels) = x_fnc.XFnc(GRAPH, 3, pseudo_labels=60, inner_steps=3, length=4), node_task(GRAPH, tasks=4)
