@@ -4,8 +4,8 @@ import platform
 import time
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
 from importlib import metadata
@@ -26,6 +26,7 @@ from fsl.app.runs.memory import keeping_freed_memory
 from fsl.app.runs.provenance import run_identity
 from fsl.app.runs.ranks import Ranks, choose_hardware, choose_precision, device_name, launched
 from fsl.app.runs.shared import SharedScores, weights_sha256
+from fsl.app.runs.threads import using_threads
 from fsl.app.runs.tracking import RunLogger, tracking_run
 from fsl.app.runs.trainer import make_module, make_trainer
 from fsl.app.settings.schema import RunConfig
@@ -48,7 +49,7 @@ def run(
     shared = shared or SharedScores()
     fabric = choose_hardware(config.trainer)
     with ExitStack() as stack:
-        stack.enter_context(_threads(config.threads))
+        stack.enter_context(using_threads(config.threads))
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", "Checkpoint directory .* is not empty")  # `claim` sees that it is ours.
         if not fabric.is_global_zero:
@@ -166,16 +167,6 @@ def confusion(predictions: Tensor, episodes: Episodes, names: Sequence[str]) -> 
     for (truth, taken), count in sorted(Counter((names[a], names[b]) for a, b in zip(*classes, strict=True)).items()):
         counts.setdefault(truth, {})[taken] = count
     return counts
-
-
-@contextmanager
-def _threads(count: int | None) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count or before)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def _hardware(method: Method, config: RunConfig, ranks: Ranks) -> dict[str, Any]:
