@@ -64,6 +64,14 @@ class SparseMatrix(_Constant):
         )
 
 
+def _joined(factors: list[sp.csr_array]) -> list[sp.csr_array]:
+    """With the first ones multiplied out, while that takes few more terms than they have. Longer rows are quicker."""
+    if len(factors) < 2:
+        return factors
+    a, b, *rest = factors
+    return _joined([a @ b, *rest]) if np.diff(b.indptr)[a.indices].sum() < 2 * (a.nnz + b.nnz) else factors
+
+
 class Factored(_Constant):
     """A product of sparse matrices, such as some rows of Â²Z.
 
@@ -73,6 +81,7 @@ class Factored(_Constant):
 
     def __init__(self, factors: Sequence[sp.csr_array], device: torch.device) -> None:
         *left, last = factors
+        left = _joined(left)
         counts = np.bincount(last.indices)
         full = np.flatnonzero(counts > FULL * factors[0].shape[0])
         self.dense: Tensor | None = None
