@@ -1,14 +1,10 @@
 # What each folder of experiments/results is the output of. Each command follows `python -m`.
 smile_table1: fsl.table +table=smile_table1 datasets=clothing20,cora70,coauthor_cs
-smile_table2: >-
-  fsl.table +table=smile_table2 datasets=clothing20,cora70,coauthor_cs budget=quick
-  methods=protonet,metamix,mlti,meta_inter,gpn,g_meta,cosmic,tlp,teg,smile,diffusion
+smile_table2: fsl.table +table=smile_table2 datasets=clothing20,cora70,coauthor_cs budget=quick add=smile_release
 smile_table3: fsl.table +table=smile_table3 datasets=clothing20:cora70,cora70:clothing20 budget=quick seeds=1
 smile_table4: >-
   fsl.table +table=smile_table4 datasets=clothing20,cora70,coauthor_cs,clothing20:cora70,cora70:clothing20 budget=quick
-smile_figure1: >-
-  fsl.table +table=smile_figure1 datasets=clothing20,cora70,coauthor_cs budget=quick
-  methods=gpn,g_meta,smile
+smile_figure1: fsl.table +table=smile_figure1 datasets=clothing20,cora70,coauthor_cs budget=quick
 smile_figure3_nodes: fsl.table +table=smile_figure3_nodes datasets=clothing20,cora70,coauthor_cs budget=quick
 smile_figure3_tasks: fsl.table +table=smile_figure3_tasks datasets=clothing20,cora70,coauthor_cs budget=quick
 smile_theory: fsl.table +table=smile_theory datasets=clothing20,cora70,coauthor_cs budget=quick seeds=1
@@ -27,12 +23,8 @@ smile_wide: >-
   fsl.table +table=smile_table2 datasets=clothing20,cora70,coauthor_cs methods=smile,mlti train_tasks=5 budget=quick
   seeds=1 method.hidden=256 task.test_episodes=null
 control: experiments.control
-schedule_full: >-
-  fsl.table +table=smile_table2 datasets=cora70 train_tasks=5 seeds=1
-  methods=protonet,metamix,mlti,meta_inter,gpn,g_meta,cosmic,tlp,teg,smile,diffusion
-schedule_quick: >-
-  fsl.table +table=smile_table2 datasets=cora70 train_tasks=5 seeds=1 budget=quick
-  methods=protonet,metamix,mlti,meta_inter,gpn,g_meta,cosmic,tlp,teg,smile,diffusion
+schedule_full: fsl.table +table=smile_table2 datasets=cora70 train_tasks=5 seeds=1
+schedule_quick: fsl.table +table=smile_table2 datasets=cora70 train_tasks=5 seeds=1 budget=quick
 smile_run: fsl.run method=smile data=coauthor_cs
 diffusion_validation: fsl.table +table=diffusion_validation
 diffusion_test: fsl.table +table=diffusion_test

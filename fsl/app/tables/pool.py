@@ -1,5 +1,6 @@
 """Long-lived worker processes. They do all that needs PyTorch, so the table's own process need not import it."""
 
+import gc
 import multiprocessing
 import os
 import threading
@@ -118,7 +119,10 @@ def _serve(pipe: Connection, gpu: str | None, quiet: bool) -> None:
     cli.hush_libraries()
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with suppress(EOFError, BrokenPipeError, Interrupted, KeyboardInterrupt), silenced() if quiet else nullcontext():
+        gc.disable()  # Modules are never garbage. Searching them slows their import, and the worker's exit.
         work = resolve_name(WORK)
+        gc.freeze()
+        gc.enable()
         cli.raise_on_signals()
         while True:
             name, *arguments = pipe.recv()
