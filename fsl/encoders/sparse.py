@@ -13,6 +13,7 @@ from torch import Tensor
 
 THIN = 32  # columns; below this MKL's kernel is the quicker
 FULL = 0.3  # values for each row of a product, above which a column is quicker dense
+FEW = 2  # readers of a row, for which copying it costs no more than a pass through it
 WORTHWHILE = 50_000  # values in such columns, which pay for a second product
 
 
@@ -72,6 +73,19 @@ def _joined(factors: list[sp.csr_array]) -> list[sp.csr_array]:
     return _joined([a @ b, *rest]) if np.diff(b.indptr)[a.indices].sum() < 2 * (a.nnz + b.nnz) else factors
 
 
+def _rearranged(left: sp.csr_array, right: sp.csr_array) -> list[sp.csr_array]:
+    """The same product, with the rows of `right` that few rows read multiplied out.
+
+    The others are sorted by length, since a CPU foresees the end of a loop that is as long as the last.
+    """
+    readers = np.bincount(left.indices, minlength=left.shape[1])
+    rare, common = np.flatnonzero(readers <= FEW), np.flatnonzero(readers > FEW)
+    common = common[np.lexsort((readers[common], np.diff(right.indptr)[common] // 4))]
+    itself = sp.eye_array(left.shape[0], dtype=left.dtype)
+    joined = sp.hstack([left[:, common], itself]), sp.vstack([right[common], left[:, rare] @ right[rare]])
+    return [sp.csr_array(factor).sorted_indices() for factor in joined]
+
+
 class Factored(_Constant):
     """A product of sparse matrices, such as some rows of Â²Z.
 
@@ -91,7 +105,8 @@ class Factored(_Constant):
             last = last.copy()
             last.data[np.isin(last.indices, full)] = 0
             last.eliminate_zeros()
-        self.factors = [SparseMatrix(factor, device) for factor in (*left, last)]
+        factors = [*left[:-1], *_rearranged(left[-1], last)] if left else [last]
+        self.factors = [SparseMatrix(factor, device) for factor in factors]
 
     def times(self, dense: Tensor, *, transposed: bool) -> Tensor:
         product = dense

@@ -13,13 +13,18 @@ def membership(labels: Tensor, way: int) -> Tensor:
 
 def weighted_means(x: Tensor, weights: Tensor) -> Tensor:
     """(tasks, items, dim) under weights (tasks, items, way) → (tasks, way, dim). An empty class gives zero."""
-    shares = weights / weights.sum(dim=-2, keepdim=True).clamp_min(1e-12)
-    return shares.mT.to(x.dtype) @ x
+    return _means(x, weights.mT)
+
+
+def _means(x: Tensor, weights: Tensor) -> Tensor:
+    shares = (weights / weights.sum(dim=-1, keepdim=True).clamp_min(1e-12)).to(x.dtype)
+    # `@` would reshape both, which on small tasks costs more than the product.
+    return shares.bmm(x) if x.ndim == shares.ndim == 3 and len(x) == len(shares) else shares @ x
 
 
 def class_means(x: Tensor, labels: Tensor, way: int) -> Tensor:
     """Each class's mean: (tasks, items, dim) under labels (tasks, items) → (tasks, way, dim). −1 is no class."""
-    return weighted_means(x, membership(labels, way))
+    return _means(x, (labels.unsqueeze(-2) == torch.arange(way, device=labels.device).unsqueeze(1)).float())
 
 
 def squared_distances(a: Tensor, b: Tensor) -> Tensor:

@@ -1,3 +1,5 @@
+from functools import reduce
+
 import pytest
 import scipy.sparse as sp
 import torch
@@ -35,3 +37,14 @@ def test_a_product_with_some_dense_columns_has_second_derivatives(monkeypatch):
     w = torch.randn(3, 2)
     ours, plain = (hessian(lambda w, m=m: (m @ w).sin().sum(), w) for m in (product, left @ right))
     assert torch.allclose(ours, plain, atol=1e-4)
+
+
+@pytest.mark.parametrize("density", [0.0, 0.03, 0.1, 0.6])
+@pytest.mark.parametrize("count", [1, 2, 3, 4])
+def test_factors_give_their_product_however_they_are_joined(count, density):
+    torch.manual_seed(0)
+    factors = [torch.randn(20 + i, 21 + i) * (torch.rand(20 + i, 21 + i) < density) for i in range(count)]
+    ours, plain = sparse.Factored([sp.csr_array(each.numpy()) for each in factors], CPU), reduce(torch.mm, factors)
+    for transposed, matrix in ((False, plain), (True, plain.T)):
+        w = torch.randn(matrix.shape[1], 3)
+        torch.testing.assert_close(ours.times(w, transposed=transposed), matrix @ w, atol=1e-3, rtol=1e-4)
