@@ -1,6 +1,7 @@
 """python -m experiments.benchmarks [smile] [trpn] [protonet] [tables] [table2] [predict]
 
-It needs coauthor_cs, cora70 and miniImageNet's class folders in FSL_DATA_DIR, and an idle machine. It prints Markdown.
+It needs the three stand-in graphs and miniImageNet's class folders in FSL_DATA_DIR, and an idle machine.
+It prints Markdown.
 """
 
 import sys

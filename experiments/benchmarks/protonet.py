@@ -14,7 +14,7 @@ from torchvision import transforms
 from torchvision.datasets import ImageFolder
 
 from experiments.benchmarks.plain_trpn import unfused
-from experiments.benchmarks.timing import Ratio, built, default_allocator, in_turns, step_seconds, timed
+from experiments.benchmarks.timing import WARM_UP, Ratio, built, default_allocator, in_turns, step_seconds, timed
 from fsl.encoders.image import MEAN, STD
 from fsl.episodes.sampler import Sampler
 from fsl.files import data_dir
@@ -70,7 +70,7 @@ def easyfsl_episode(count: int) -> float:
 
 def ratios() -> Iterator[Ratio]:
     with default_allocator() as call:
-        call(easyfsl_episode, 1)
+        call(easyfsl_episode, WARM_UP)
         seconds = in_turns({"ours": lambda: step_seconds(6, *WORDS), "easyfsl": lambda: call(easyfsl_episode, 3)})
     work = f"A ProtoNet training episode on miniImageNet, {SHOT}-shot, {QUERY} queries a class, loading included"
     yield Ratio(work, "easyfsl, with `conv4_64` as plain layers, fed our episodes", seconds["ours"], seconds["easyfsl"])

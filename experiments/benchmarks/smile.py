@@ -75,7 +75,7 @@ def ratios() -> Iterator[Ratio]:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # as in a graph run
     cached, recomputed = baseline_steps("coauthor_cs")
-    seconds = in_turns({"ours": ours, "cached": lambda: timed(cached, 5), "recomputed": lambda: timed(recomputed)})
+    seconds = in_turns({"ours": ours, "cached": lambda: timed(cached, 5), "recomputed": lambda: timed(recomputed)}, 5)
     torch.set_num_threads(threads)
     work = "A SMILE step, 5 tasks, coauthor_cs, one thread each"
     yield Ratio(work, "PyG's `SGConv(cached=True)` over the whole graph", seconds["ours"], seconds["cached"])

@@ -15,8 +15,9 @@ from experiments.benchmarks.timing import ON_CPU, ROOT, Ratio, cpu_seconds, in_t
 
 # A rewritten history gives the commit another hash, and keeps its subject.
 COMMIT, SUBJECT = "f99000a", "Say which figures are release 1's"
-# Every method, at two pool sizes of the table's mean. Start-up and TLP's training weigh more than in the whole.
-SLICE = ("+table=smile_table2", "datasets=cora70", "train_tasks=5,20", "seeds=1", "budget=quick", "jobs=1")
+TABLE = ("+table=smile_table2", "seeds=1", "budget=quick", "jobs=1")
+GRAPHS = ("clothing20", "cora70", "coauthor_cs")  # The two take turns, graph by graph.
+REDRAWN = "x_fnc"  # It draws other random numbers now, so its scores differ as two seeds' do.
 
 
 def extract_baseline(folder: Path) -> bool:
@@ -36,7 +37,8 @@ def extract_baseline(folder: Path) -> bool:
 
 def largest_gap(ours: pd.DataFrame, theirs: pd.DataFrame) -> float:
     """In points of accuracy. Training magnifies rounding, so each score need only lie within the other's interval."""
-    ours, theirs = (table.set_index(["method", "train_tasks", "queries"]).sort_index() for table in (ours, theirs))
+    keys = ["method", "train_tasks", "queries"]
+    ours, theirs = (table.set_index(keys).sort_index().drop(REDRAWN) for table in (ours, theirs))
     gaps = (ours.accuracy - theirs.accuracy).abs()
     agree = gaps <= theirs.accuracy_ci95
     assert agree.all(), f"The scores differ:\n{gaps[~agree]}"
@@ -44,13 +46,13 @@ def largest_gap(ours: pd.DataFrame, theirs: pd.DataFrame) -> float:
 
 
 def ratios() -> Iterator[Ratio]:
-    scores = {}
+    scores: dict[str, list[pd.DataFrame]] = {"ours": [], "theirs": []}
 
     def table(name: str, code: Path) -> float:
         with tempfile.TemporaryDirectory() as folder:
-            command = ["-m", "fsl.table", *SLICE, *ON_CPU, f"out={folder}/table"]
-            seconds = cpu_seconds(*command, code=code, FSL_CACHE_DIR=f"{folder}/cache")  # TLP's training is cached.
-            scores[name] = pd.read_csv(Path(folder, "table/table.csv")).query("status == 'measured'")
+            words = [*TABLE, f"datasets={GRAPHS[len(scores[name])]}", *ON_CPU, f"out={folder}/table"]
+            seconds = cpu_seconds("-m", "fsl.table", *words, code=code, FSL_CACHE_DIR=f"{folder}/cache")  # for TLP
+            scores[name].append(pd.read_csv(Path(folder, "table/table.csv")).query("status == 'measured'"))
         return seconds
 
     with tempfile.TemporaryDirectory() as folder:
@@ -58,10 +60,15 @@ def ratios() -> Iterator[Ratio]:
             print("The row for Table 2 is left out: its baseline needs the repository's history.", file=sys.stderr)
             return
         codes = {"ours": ROOT, "theirs": Path(folder)}
-        seconds = in_turns({name: partial(table, name, code) for name, code in codes.items()}, rounds=1)
+        seconds = in_turns({name: partial(table, name, code) for name, code in codes.items()}, rounds=len(GRAPHS))
+    ours, theirs = seconds["ours"], seconds["theirs"]
     yield Ratio(
-        "The quick Table 2 on cora70, 5 and 20 tasks, one seed, in CPU time",
-        f"Our code before it was tuned for speed, whose scores are within {largest_gap(**scores):.2f} points",
-        seconds["ours"],
-        seconds["theirs"],
+        "The quick Table 2 on the three stand-in graphs, one seed, in CPU time",
+        "Our code before it was tuned for speed",
+        ours.sum(keepdims=True),
+        theirs.sum(keepdims=True),
     )
+    for i, graph in enumerate(GRAPHS):
+        gap = largest_gap(scores["ours"][i], scores["theirs"][i])
+        baseline = f"The same. Its scores, but for X-FNC's, are within {gap:.2f} points of ours"
+        yield Ratio(f"Its part on {graph}", baseline, ours[i : i + 1], theirs[i : i + 1])

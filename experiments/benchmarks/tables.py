@@ -24,10 +24,10 @@ def ratios() -> Iterator[Ratio]:
             scores.add(Path(folder, "table.csv").read_text())
         return seconds
 
-    commands = {"one": ["jobs=1"], "two": ["jobs=2"], "logged": ["jobs=2", "logger=wandb"]}
-    seconds = in_turns({name: partial(table, *words) for name, words in commands.items()}, rounds=1)
+    seconds = in_turns({"one": partial(table, "jobs=1"), "two": partial(table, "jobs=2")})
+    logged = in_turns({"logged": partial(table, "jobs=2", "logger=wandb")}, rounds=1)["logged"]
     assert len(scores) == 1, "The scores differ."
     yield Ratio(
         "72 cells of Table 2 on cora70, `jobs=2`", "`jobs=1`, with the same scores", seconds["two"], seconds["one"]
     )
-    yield Ratio("The same, each cell an offline W&B run", "`logger=none`", seconds["logged"], seconds["two"])
+    yield Ratio("The same, each cell an offline W&B run", "`logger=none`", logged, seconds["two"][-1:])

@@ -25,6 +25,7 @@ from fsl.data.module import EpisodeDataModule
 
 ROOT = Path(__file__).parents[2]
 ROUNDS = 3
+WARM_UP = 4  # steps
 ON_CPU = ("trainer.accelerator=cpu", "logger=none")
 
 
@@ -76,10 +77,10 @@ def real_run(*words: str) -> dict[str, Any]:
 
 
 def step_seconds(steps: int, *words: str) -> float:
-    """Of a real run's steps after the first, which allocates."""
+    """Of a real run's steps, once its memory has stopped growing."""
     short = ("task.val_episodes=1", "task.test_episodes=null", "trainer.log_every_n_steps=1")
-    history = real_run(*words, *short, f"trainer.max_steps={steps + 1}")["history"]
-    return float(np.mean([1 / row["train/steps_per_second"] for row in history[2:]]))
+    history = real_run(*words, *short, f"trainer.max_steps={WARM_UP + steps}")["history"]
+    return float(np.mean([1 / row["train/steps_per_second"] for row in history[1 + WARM_UP :]]))
 
 
 @contextmanager

@@ -19,6 +19,7 @@ CPU = torch.device("cpu")
 RECIPE = "+exp=trpn_mini"
 EPISODES, PART = 10_000, 100
 SIDE = 4096  # of the large matrices
+AT_THE_RATE = "Its FLOPs at the rate of a large matrix product in that precision"
 
 
 @cache
@@ -76,12 +77,14 @@ def ratios() -> Iterator[Ratio]:
     precision = choose_precision(compose_run(parse([RECIPE])), CPU)
     dtype = torch.bfloat16 if precision == "bf16-mixed" else torch.float32
     task, labels, _ = data.training_task(0, CPU)
-    with FlopCounterMode(display=False) as counter:
-        torch.stack([*ours.raw_loss(task, labels).values()]).sum().backward()
+    with FlopCounterMode(display=False) as counter:  # What fusing adds does not count.
+        torch.stack([*unfused(ours).raw_loss(task, labels).values()]).sum().backward()
+    with FlopCounterMode(display=False) as backbone:
+        task.map(unfused(ours.encoder)).items.sum().backward()
     matrix = torch.randn(SIDE, SIDE, dtype=dtype)
 
-    def product() -> float:
-        return timed(lambda: matrix @ matrix, 2) * counter.get_total_flops() / (2 * SIDE**3)
+    def product(work: FlopCounterMode = counter) -> float:
+        return timed(lambda: matrix @ matrix, 2) * work.get_total_flops() / (2 * SIDE**3)
 
     five_shot, five_labels, _ = _pair(RECIPE, "task.shot=5")[2].training_task(0, CPU)
     embedded = five_shot.map(lambda images: torch.randn(len(images), ours.encoder.dim, requires_grad=True))
@@ -111,17 +114,16 @@ def ratios() -> Iterator[Ratio]:
             steps["bf16"] = lambda: step_seconds(1, RECIPE, "trainer.precision=bf16-mixed")
         s, plain = in_turns(steps), "fp32, plain layers, default layout and allocator, a loop over episodes"
         yield Ratio(f"A TRPN Conv-4 step, 20 episodes, {precision}", plain, s["ours"], s["plain"])
-        yield Ratio(
-            "The same", "Its FLOPs at the rate of a large matrix product in that precision", s["ours"], s["product"]
-        )
+        yield Ratio("The same", AT_THE_RATE, s["ours"], s["product"])
         if "bf16" in s:
             yield Ratio("The same step in bf16-mixed, on a CPU without AMX", "The plain step", s["bf16"], s["plain"])
         with keeping_freed_memory():
             blocks = {"ours": partial(conv4, ours.encoder), "plain": partial(conv4, unfused(ours.encoder))}
-            blocks["plain"]()  # It takes the memory.
-            s = in_turns(blocks)
+            in_turns(blocks, rounds=2)  # They take their memory.
+            s = in_turns(blocks | {"product": partial(product, backbone)}, rounds=5)
         work = f"Conv-4 on 200 images, forward and backward, {precision}"
         yield Ratio(work, "Its blocks as plain layers, in our layout and allocator", s["ours"], s["plain"])
+        yield Ratio("The same", AT_THE_RATE, s["ours"], s["product"])
         s = in_turns({"ours": lambda: timed(head, 5), "plain": lambda: call(plain_head, 5)})
         work = f"TRPN's head, 5-shot, 20 episodes, forward and backward, {precision}"
         yield Ratio(work, "fp32, the literal concatenations, a loop over episodes", s["ours"], s["plain"])
