@@ -5,9 +5,16 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
+
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4  # from glibc's malloc.h
 KEEPING = {M_MMAP_MAX: 0, M_TRIM_THRESHOLD: -1}
 USUAL = {M_MMAP_MAX: 2**16, M_MMAP_THRESHOLD: 2**25, M_TRIM_THRESHOLD: 2**26}  # where glibc's own tuning ends
+
+
+def keep_small_blocks() -> None:
+    """Once it has freed so large a block, glibc keeps smaller ones for good. That is all that a graph's step needs."""
+    np.empty(31 * 2**20, np.uint8)
 
 
 @contextmanager

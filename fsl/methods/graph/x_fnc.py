@@ -57,9 +57,8 @@ def close_pairs(unit: Tensor, least: float) -> sp.csr_array:
         with torch.autocast("cpu", enabled=False):
             cosines = (unit[start : start + BLOCK] @ unit[start:].T).numpy()
         u, v = np.divmod(np.flatnonzero(cosines > least), cosines.shape[1])
-        mirrored = v >= BLOCK
-        found += [(cosines[u, v], u + start, v + start)]
-        found += [tuple(part[mirrored] for part in (found[-1][0], v + start, u + start))]
+        values, beyond = cosines[u, v], v >= BLOCK  # The block's own square has both orders already.
+        found += [(values, u + start, v + start), (values[beyond], v[beyond] + start, u[beyond] + start)]
     values, *where = map(np.concatenate, zip(*found, strict=True))
     return sp.csr_array((values.astype(np.float64), tuple(where)), shape=(len(unit), len(unit)))
 

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
 from fsl.app.runs.checkpoints import Shape
 from fsl.app.runs.instantiate import class_of
 from fsl.app.runs.kinds.base import Kind
+from fsl.app.runs.memory import keep_small_blocks
 from fsl.app.settings.schema import DataConfig, RunConfig
 from fsl.data.catalogue import load_source
 from fsl.data.graphs.graph import Graph
@@ -26,8 +26,7 @@ class Graphs(Kind):
     side_by_side = True
 
     def data_module(self, config: RunConfig, data: DataConfig) -> GraphDataModule:
-        # Once it has freed so large a block, glibc keeps smaller ones, and a step no longer faults its pages in anew.
-        np.empty(31 * 2**20, np.uint8)
+        keep_small_blocks()
         dataset = load_source(data, config.svd_width)
         return GraphDataModule(dataset, seed=config.seed, split=data.split, **config.task.model_dump())
 
