@@ -22,9 +22,9 @@ from sklearn.linear_model import LogisticRegression
 from torch_geometric.nn import LabelPropagation
 
 from experiments.bands import confidence_bands
+from fsl.app.settings.compose import compose_run
 from fsl.data.download import locate
 from fsl.data.graphs.load import load_graph
-from fsl.app.settings.compose import compose_run
 
 SEEDS, SHOTS = 3, 5
 
