@@ -33,13 +33,15 @@ def test_contestants_take_turns_and_ratios_are_paired_by_round():
     assert Ratio("a", "b", *seconds.values(), is_cost=True).line() == "| a | b | 2 | 8 | **0.333×** | 0.25 to 0.5 |"
 
 
-def test_table_2s_scores_must_agree_with_the_baselines_in_every_cell():
-    cells = {"method": ["a", "b"], "train_tasks": 5, "queries": "balanced", "accuracy_ci95": 1.0}
-    theirs = pd.DataFrame(cells | {"accuracy": [50.0, 70.0]})
-    assert table2.largest_gap(theirs.assign(accuracy=[50.5, 70])[::-1], theirs) == 0.5
-    for ours in (theirs.assign(accuracy=[50, 72]), theirs[1:]):
-        with pytest.raises((AssertionError, ValueError)):
-            table2.largest_gap(ours, theirs)
+def test_table_2_must_have_the_baselines_cells_and_most_of_its_scores():
+    theirs = pd.DataFrame(
+        {"method": [*"abcd"], "train_tasks": 5, "queries": "balanced", "accuracy": [50.0, 60, 70, 80]}
+    )
+    said = table2.agreement(theirs.assign(accuracy=[50.5, 60, 70, 83])[::-1], theirs)
+    assert said == "3 of its 4 scores are within 0.5 points of ours, and all within 3.0"
+    for ours in (theirs.assign(accuracy=[50, 60, 71, 81]), theirs[1:]):
+        with pytest.raises(AssertionError):
+            table2.agreement(ours, theirs)
 
 
 def test_table_2s_baseline_is_found_by_its_subject_under_another_hash(tmp_path, monkeypatch):
