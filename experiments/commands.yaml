@@ -13,9 +13,12 @@ smile_tuning: fsl.table +table=smile_tuning datasets=clothing20,cora70,coauthor_
 smile_x_fnc_width: >-
   fsl.table +table=smile_table2 datasets=clothing20,cora70,coauthor_cs methods=x_fnc train_tasks=5 budget=quick
   seeds=1 sweep.key=method.hidden sweep.values=16,64 task.test_episodes=null
-smile_five_tasks: >-
+smile_untrained_across: >-
+  fsl.table +table=smile_table3 datasets=clothing20:cora70,cora70:clothing20 train_tasks=5 budget=quick seeds=1
+  trainer.max_steps=0
+smile_release: >-
   fsl.table +table=smile_table2 datasets=clothing20,cora70,coauthor_cs train_tasks=5 budget=quick
-  methods=maml,meta_gnn,meta_gps,x_fnc,smile,smile_release,smile_plus,smile_plus_untrained
+  methods=smile,smile_release seeds=10 task.test_episodes=200
 smile_untrained: >-
   fsl.table +table=smile_table2 datasets=clothing20,cora70,coauthor_cs train_tasks=5 budget=quick seeds=1
   trainer.max_steps=0

@@ -3,8 +3,8 @@
 These are docs/api.md, docs/keys.md, the READMEs in experiments/results, and the brief tables of the other pages. A page
 marks each of those with a comment, and `<!-- end -->` below it. reference/excerpts.py explains the arguments:
 
-  <!-- accuracy NAME+NAME KEY,KEY [KEY=A,B] -->  accuracy alone, from table.csv
-  <!-- columns NAME 1,2,5 [2=A] -->              some columns of table.md
+  <!-- accuracy NAME KEY,KEY [KEY=A,B] -->  accuracy alone, from table.csv
+  <!-- columns NAME 1,2,5 [2=A] -->         some columns of table.md
 """
 
 import re

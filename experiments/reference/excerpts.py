@@ -26,22 +26,22 @@ def _score(row: dict[str, str]) -> str:
     return f"{float(row['accuracy']):.1f} ± {width:.1f}"
 
 
-def accuracy(names: str, across: str, *conditions: str) -> str:
-    """A row for each method of the results `A+B`, and a column for each value of the keys `KEY,KEY` of table.csv.
+def accuracy(name: str, across: str, *conditions: str) -> str:
+    """A row for each method of a result, and a column for each value of the keys `KEY,KEY` of table.csv.
 
     A condition `KEY=A,B` keeps the rows that have one of those values, in that order.
     """
-    rows = [row for name in names.split("+") for row in rows_of(name)]
+    rows = rows_of(name)
     for key, _, values in (condition.partition("=") for condition in conditions):
         if absent := set(values.split(",")) - {row[key] for row in rows}:
-            raise ValueError(f"{names} has no row with {key}={min(absent)}.")
+            raise ValueError(f"{name} has no row with {key}={min(absent)}.")
         rows = [row for value in values.split(",") for row in rows if row[key] == value]
     cells: dict[str, dict[str, str]] = {}
     for row in rows:
         column = ", ".join(row[key] + UNITS.get(key, "") for key in across.split(",")).replace(":", " → ")
         line = cells.setdefault(f"`{row['method']}`" + " †" * (row["transductive"] == "True"), {})
         if line.setdefault(column, _score(row)) != _score(row):
-            raise ValueError(f"Several rows of {names} fall under '{column}'. Add a condition.")
+            raise ValueError(f"Several rows of {name} fall under '{column}'. Add a condition.")
     columns = list(dict.fromkeys(column for line in cells.values() for column in line))
     lines = ([method, *(line.get(column, "") for column in columns)] for method, line in cells.items())
     return markdown.table(["Accuracy, %", *columns], lines, numbers=True)

@@ -17,7 +17,7 @@ fsl.run:
     budget: "`full`, or `quick` for the method's shortened schedule"
     patience: Stop after this many validations without a gain. Step 0 does not count
     svd_width: Reduce a graph's features to this width. It is 512 with `test_data`
-    threads: PyTorch's threads. Graph runs use one, so that their scores do not depend on the cores
+    threads: PyTorch's threads. Graph runs use one, so that their scores do not depend on the cores. On one, a run takes denormal numbers for 0
     save_every: Seconds between saves
     report: "`true` writes `report.html`. It works on a finished run too"
     config_dir: Your own folder, laid out like `configs/`. A file may not take the name of one of ours

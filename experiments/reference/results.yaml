@@ -1,14 +1,16 @@
 # For the README of a folder in experiments/results: a title, where its table's own will not do, and what else a reader
 # needs that the table does not say.
 smile_table1: {title: "SMILE's Table 1, on the stand-in graphs"}
-smile_five_tasks: {title: "SMILE's Table 2 with 5 tasks: the methods that adapt by gradient steps, and the forms of SMILE"}
+smile_release: {title: "SMILE as its paper has it and as its authors' code has it, over ten seeds"}
 smile_tuning:
   title: Every trained graph method at five rates, on validation classes
   about: >-
-    On average over the graphs, each chosen rate lies inside its grid. X-FNC scores a little more at its largest, but
-    there its loss ceases to be finite in a longer run.
+    Each chosen rate lies inside its grid, and on average over the graphs is the best or within about a point of it.
+    Two methods score a little more at their largest. There X-FNC's loss ceases to be finite in a longer run, and
+    MetaMix's score moves by more than that lead with rounding alone.
 smile_x_fnc_width: {title: "X-FNC at its source's width and at ours, on validation classes"}
 smile_untrained: {title: The graph methods before any training step}
+smile_untrained_across: {title: "The graph methods across domains, before any training step"}
 smile_wide: {title: "SMILE and MLTI at a width of 256, on validation classes"}
 smile_run: {title: One run of SMILE on its full schedule}
 smile_theory:
