@@ -38,7 +38,7 @@ def is_timed(config: RunConfig) -> bool:
 
 
 def episodes_a_step(config: RunConfig) -> int:
-    return config.task.per_step or config.task.train_tasks or 1
+    return min(filter(None, [config.task.per_step, config.task.train_tasks]), default=1)
 
 
 def likely_steps(config: RunConfig) -> int:

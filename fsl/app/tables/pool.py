@@ -63,24 +63,28 @@ class Pool:
         """Yield each cell as it ends. One's failure, or its worker's death, costs no other."""
         queue, running = list(configs), self._running
 
-        def hand_out() -> None:
+        def hand_out() -> list[RunConfig]:
+            begun = []
             while queue and len(running) < jobs:
                 pipe = self._free() or self.start(gpus)
                 running[pipe] = queue.pop(0)
-                starting(running[pipe])
                 self._send(pipe, "run_cell", running[pipe])
+                begun.append(running[pipe])
+            return begun
 
         while queue or running:
-            hand_out()
+            for config in hand_out():
+                starting(config)
             for ready in cast(list[Connection], wait(running)):
                 try:
                     problem = self._receive(ready)
                 except FslError as error:
                     problem = str(error)
                 config = running.pop(ready)
-                if problem is None:  # The worker goes on while the table is brought up to date.
-                    hand_out()
+                begun = hand_out() if problem is None else []  # It works while the table is brought up to date.
                 yield config, problem
+                for config in begun:
+                    starting(config)
 
     def close(self) -> None:
         for pipe, worker in self._workers.items():

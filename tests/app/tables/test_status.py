@@ -10,6 +10,7 @@ from fsl.app.results import write_metrics
 from fsl.app.tables import costs
 from fsl.app.tables.status import Status
 from tests.app.tables.made import planned
+from tests.helpers import config_of
 
 TABLE = ["+table=smile_table2", "datasets=dblp", "train_tasks=5"]
 
@@ -38,6 +39,11 @@ def test_a_long_table_says_how_long_and_names_its_quick_form():
 def test_a_training_that_pools_share_is_counted_once():
     cells = planned(*TABLE, "methods=tlp", "train_tasks=5,10", "seeds=2", "trainer.max_steps=3").cells
     assert [round(each) for each in costs.costs(cell.config for cell in cells if cell.row == "tlp")] == [30, 30, 0, 0]
+
+
+def test_a_step_is_costed_for_no_more_episodes_than_the_pool_has():
+    configs = (config_of("method=g_meta", f"task.train_tasks={pool}") for pool in (5, 40, "null"))
+    assert [costs.episodes_a_step(config) for config in configs] == [5, 32, 32]
 
 
 def test_the_time_left_follows_the_real_pace_even_before_a_cell_ends(monkeypatch):

@@ -189,6 +189,7 @@ def test_workers_give_the_same_table_and_a_failure_gives_a_non_zero_exit(dead_ad
     assert "Not run: dblp" in done.stderr
     assert "Traceback" not in done.stderr
     assert re.search("Running .*smile on demo_graph, 5 tasks, seed 0", done.stderr)  # perhaps after another cell
+    assert max(line.count(" on demo_graph") for line in re.findall("Running .*", done.stderr)) == 2
     api.table(*words)
     assert Path("two/table.csv").read_text() == Path("t/table.csv").read_text()
 
