@@ -198,11 +198,11 @@ def test_workers_give_the_same_table_and_a_failure_gives_a_non_zero_exit(dead_ad
 def test_with_workers_the_table_imports_no_torch_and_starts_its_longest_cell_first():
     code = "import runpy, sys\ntry: runpy.run_module('fsl.table', run_name='__main__')\n"
     code += "finally: print('torch' in sys.modules)"
-    words = [*TABLE, "methods=metamix,maml", "jobs=2", "logger=wandb"]
+    words = [*TABLE, "methods=metamix,teg", "jobs=2", "logger=wandb"]
     environment = os.environ | {"PYTHONPATH": str(ROOT)}
     done = subprocess.run([sys.executable, "-c", code, *words], env=environment, capture_output=True, text=True)
     assert (done.returncode, done.stdout.split()[-1]) == (0, "False"), done.stderr
-    assert re.findall(r"Running (\w+)", done.stderr)[0] == "maml"
+    assert re.findall(r"Running (\w+)", done.stderr)[0] == "teg"
     assert list(Path("t/wandb").rglob("*.table.json"))
 
 
