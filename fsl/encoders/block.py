@@ -14,6 +14,15 @@ def _pixels(x: Tensor) -> Tensor:
     return x.permute(0, 2, 3, 1).flatten(1, 2)
 
 
+def _add_at(x: Tensor, places: Tensor, values: Tensor) -> None:
+    """At distinct places. Half precision moves as integers, since PyTorch would scatter in an fp32 copy of all of x."""
+    if x.element_size() > 2:
+        x.scatter_add_(1, places, values)
+        return
+    bits = x.view(torch.int16)
+    bits.scatter_(1, places, bits.gather(1, places).view(x.dtype).add_(values).view(torch.int16))
+
+
 class _NormAndPool(torch.autograd.Function):
     """max_pool(batch_norm(y)), given the batch's statistics.
 
@@ -45,7 +54,7 @@ class _NormAndPool(torch.autograd.Function):
         # Through the statistics, every pixel gets −γ/(nσ) · (ŷ ∂γ + ∂β), which has batch norm's own form.
         slope = -scale * (var + ctx.eps).rsqrt() * y.shape[1] / y.numel()
         by_y = F.batch_norm(y, mean, var, slope * by_scale, slope * by_shift, eps=ctx.eps)
-        _pixels(by_y).scatter_add_(1, _pixels(places), _pixels(by_winners))
+        _add_at(_pixels(by_y), _pixels(places), _pixels(by_winners))
         return by_y, by_scale, by_shift, None, None, None
 
 
@@ -67,7 +76,7 @@ class Block(nn.Sequential):
         assert isinstance(norm, nn.BatchNorm2d) and norm.num_batches_tracked is not None
         norm.num_batches_tracked.add_(1)
         momentum = 1 / int(norm.num_batches_tracked) if norm.momentum is None else norm.momentum
-        if _folds(convolution):
+        if _folds(convolution) and x.shape[-2] % 2 == x.shape[-1] % 2 == 0:
             return activation(folded(x, convolution, norm, momentum))
         y = convolution(x).contiguous(memory_format=torch.channels_last)
         mean, var = torch.batch_norm_update_stats(y.detach(), norm.running_mean, norm.running_var, momentum)

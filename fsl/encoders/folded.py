@@ -1,44 +1,46 @@
-"""Batch norm folded into a convolution of images, in training. Its large output is then only pooled."""
+"""Batch norm folded into a 3×3 convolution of images, in training, which with its pooling becomes one matrix product.
+
+The four outputs that a 2×2 pool compares all read one window of 4×4 pixels. Each filter is placed in the four corners
+of such a window, so a row of the product holds the four candidates.
+"""
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-PIXELS_AT_ONCE = 2**15  # whose patches, or whose activations, stay in a CPU's cache
+CORNERS = ((0, 1, 0, 1), (1, 0, 0, 1), (0, 1, 1, 0), (1, 0, 1, 0))  # as padding, in the pool's order
 
 
-def _in_pieces(images: Tensor) -> tuple[Tensor, ...]:
-    return images.split(max(1, PIXELS_AT_ONCE // images[0, 0].numel()))
+def _windows(images: Tensor, padding: int) -> Tensor:
+    """(images, pooled height, pooled width, 4 × 4 × channels)."""
+    channels, rows = images.shape[1], F.pad(images.permute(0, 2, 3, 1), (0, 0, *[padding] * 4)).flatten(2)
+    return rows.unfold(1, 4, 2).unfold(2, 4 * channels, 2 * channels).flatten(3)
 
 
-def _patch_moments(images: Tensor, side: int) -> tuple[Tensor, Tensor, int]:
-    """The mean and the covariance of all the square patches, in float64, and their number."""
-    height, width = (length - side + 1 for length in images.shape[2:])
-    sums, products = [], []
-    for piece in _in_pieces(images):
-        patches = piece.unfold(2, height, 1).unfold(3, width, 1).reshape(len(piece), -1, height * width)
-        sums.append(patches.sum(dim=2))
-        products.append(patches @ patches.mT)
-    mean, square = (torch.cat(each).double().mean(dim=0) / (height * width) for each in (sums, products))
-    return mean, square - mean.outer(mean), len(images) * height * width
+def _moments(windows: Tensor) -> tuple[Tensor, Tensor]:
+    """E[x] and E[xxᵀ]. The images' shares are added in float64, since a variance is their small difference."""
+    x = windows.flatten(1, 2).to(torch.promote_types(windows.dtype, torch.float32))
+    with torch.autocast("cpu", enabled=False):
+        first, second = (each.double().mean(dim=0) / x.shape[1] for each in (x.sum(dim=1), x.mT @ x))
+    return first, second
 
 
 def folded(images: Tensor, convolution: nn.Conv2d, norm: nn.BatchNorm2d, momentum: float) -> Tensor:
-    """max_pool(norm(convolution(images))).
+    """max_pool(norm(convolution(images))), for images with even sides.
 
-    A filter w is linear in a patch, so its output has mean wᵀμ and variance wᵀΣw. With few input channels, μ and Σ
-    are far cheaper than passes over that output.
+    A filter w is linear in a window x, so its output has mean wᵀE[x] and mean square wᵀE[xxᵀ]w. With few input
+    channels, those moments are far cheaper than passes over that output.
     """
-    weight, padding = convolution.weight, int(convolution.padding[0])
-    with torch.autocast("cpu", enabled=False):
-        padded = F.pad(images.to(torch.promote_types(images.dtype, torch.float32)).contiguous(), [padding] * 4)
-        mu, sigma, count = _patch_moments(padded, weight.shape[-1])
-    w = weight.flatten(1).double()
-    mean, var = w @ mu, ((w @ sigma) * w).sum(dim=1).clamp_min(0)
+    weight, windows = convolution.weight, _windows(images, int(convolution.padding[0]))
+    w = torch.stack([F.pad(weight, corner).permute(2, 3, 1, 0).flatten(0, 2) for corner in CORNERS]).double()
+    (first, second), count = _moments(windows), len(CORNERS) * windows[..., 0].numel()
+    mean = (first @ w).mean(dim=0)
+    var = (((second @ w) * w).sum(dim=1).mean(dim=0) - mean**2).clamp_min(0)
     for running, now in ((norm.running_mean, mean), (norm.running_var, var * count / (count - 1))):
         assert running is not None
         running.lerp_(now.detach().to(running.dtype), momentum)
+
     scale = norm.weight * (var + norm.eps).rsqrt()
-    weight, bias = (weight * scale.view(-1, 1, 1, 1)).to(weight.dtype), (norm.bias - scale * mean).to(weight.dtype)
-    pieces = _in_pieces(images.contiguous(memory_format=torch.channels_last))
-    return torch.cat([F.max_pool2d(F.conv2d(piece, weight, bias, padding=padding), 2) for piece in pieces])
+    candidates = windows @ (w * scale).transpose(0, 1).flatten(1).to(weight.dtype)
+    best = F.max_pool2d(candidates.view(*windows.shape[:2], -1, len(weight)).permute(0, 3, 1, 2), (1, 4))
+    return best.add_((norm.bias - scale * mean).to(best.dtype).view(-1, 1, 1))

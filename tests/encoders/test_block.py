@@ -6,11 +6,12 @@ from torch import nn
 
 from fsl.encoders.block import block
 
+ROWS = torch.contiguous_format
+
 
 @pytest.fixture(params=[(8, 1), (32, 1), (32, 0)], ids=["pooled first", "folded", "folded, unpadded"])
-def pair(request, monkeypatch):
+def pair(request):
     """Makes a fused block, with scales of both signs, and a plain copy of its layers."""
-    monkeypatch.setattr("fsl.encoders.folded.PIXELS_AT_ONCE", 250)  # so that a batch is in unequal pieces
 
     def make(dtype=torch.float64, momentum=0.1):
         torch.manual_seed(0)
@@ -35,7 +36,7 @@ def outcome(model, images, second_order=False):
 
 @pytest.mark.parametrize("second_order", [False, True])
 @pytest.mark.parametrize("momentum", [0.1, None])
-@pytest.mark.parametrize(("size", "layout"), [(8, torch.channels_last), (7, torch.contiguous_format)])
+@pytest.mark.parametrize(("size", "layout"), [(8, torch.channels_last), (8, ROWS), (7, ROWS)])
 def test_values_gradients_and_statistics_are_the_plain_layers(pair, size, layout, momentum, second_order):
     fused, plain = pair(momentum=momentum)
     for images in torch.randn(2, 5, 3, size, size + 2, dtype=torch.float64) + 1:
