@@ -81,9 +81,9 @@ def ratios() -> Iterator[Ratio]:
         torch.stack([*unfused(ours).raw_loss(task, labels).values()]).sum().backward()
     with FlopCounterMode(display=False) as backbone:
         task.map(unfused(ours.encoder)).items.sum().backward()
-    matrix = torch.randn(SIDE, SIDE, dtype=dtype)
 
-    def product(work: FlopCounterMode = counter) -> float:
+    def product(work: FlopCounterMode = counter, dtype: torch.dtype = dtype) -> float:
+        matrix = torch.randn(SIDE, SIDE, dtype=dtype)
         return timed(lambda: matrix @ matrix, 2) * work.get_total_flops() / (2 * SIDE**3)
 
     five_shot, five_labels, _ = _pair(RECIPE, "task.shot=5")[2].training_task(0, CPU)
@@ -94,7 +94,7 @@ def ratios() -> Iterator[Ratio]:
             loss = torch.stack([*ours.loss(embedded, five_labels).values()]).sum()
         loss.backward(retain_graph=True)
 
-    def conv4(encoder: torch.nn.Module) -> float:
+    def conv4(encoder: torch.nn.Module, dtype: torch.dtype) -> float:
         def both_ways() -> None:
             with torch.autocast("cpu", enabled=dtype == torch.bfloat16):
                 embedded = task.map(encoder.train())
@@ -117,13 +117,15 @@ def ratios() -> Iterator[Ratio]:
         yield Ratio("The same", AT_THE_RATE, s["ours"], s["product"])
         if "bf16" in s:
             yield Ratio("The same step in bf16-mixed, on a CPU without AMX", "The plain step", s["bf16"], s["plain"])
-        with keeping_freed_memory():
-            blocks = {"ours": partial(conv4, ours.encoder), "plain": partial(conv4, unfused(ours.encoder))}
-            in_turns(blocks, rounds=2)  # They take their memory.
-            s = in_turns(blocks | {"product": partial(product, backbone)}, rounds=5)
-        work = f"Conv-4 on 200 images, forward and backward, {precision}"
-        yield Ratio(work, "Its blocks as plain layers, in our layout and allocator", s["ours"], s["plain"])
-        yield Ratio("The same", AT_THE_RATE, s["ours"], s["product"])
+        for name, each in ({"32-true": torch.float32} | {precision: dtype}).items():
+            with keeping_freed_memory():
+                forms = {"ours": ours.encoder, "plain": unfused(ours.encoder)}
+                blocks = {form: partial(conv4, encoder, each) for form, encoder in forms.items()}
+                in_turns(blocks, rounds=2)  # They take their memory.
+                s = in_turns(blocks | {"product": partial(product, backbone, each)}, rounds=5)
+            work = f"Conv-4 on 200 images, forward and backward, {name}"
+            yield Ratio(work, "Its blocks as plain layers, in our layout and allocator", s["ours"], s["plain"])
+            yield Ratio("The same", AT_THE_RATE, s["ours"], s["product"])
         s = in_turns({"ours": lambda: timed(head, 5), "plain": lambda: call(plain_head, 5)})
         work = f"TRPN's head, 5-shot, 20 episodes, forward and backward, {precision}"
         yield Ratio(work, "fp32, the literal concatenations, a loop over episodes", s["ours"], s["plain"])
