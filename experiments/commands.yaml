@@ -54,6 +54,7 @@ label_accuracy: experiments.label_accuracy
 label_loop: experiments.label_loop
 label_scale: experiments.label_scale words sparse
 benchmark_steps: experiments.benchmarks smile trpn protonet
-benchmark_tables: experiments.benchmarks tables table2 predict
+benchmark_tables: experiments.benchmarks tables predict
+benchmark_table2: experiments.benchmarks table2
 scale: experiments.scale
 soak: experiments.soak
