@@ -24,7 +24,8 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     cli.hush_libraries()
     warnings.filterwarnings("ignore", "Sparse")
-    print(f"{device_name(torch.device('cpu'))}, {torch.get_num_threads()} threads, PyTorch {torch.__version__}.\n")
+    cpu = device_name(torch.device("cpu")) + " and AMX" * bool(torch.cpu.get_capabilities().get("amx_bf16"))
+    print(f"{cpu}, {torch.get_num_threads()} threads, PyTorch {torch.__version__}.\n")
     print("| Work | Baseline | Ours, s | Baseline, s | Ratio | Over the rounds |")
     print("| --- | --- | ---: | ---: | ---: | ---: |")
     for name in chosen:
