@@ -14,13 +14,10 @@ def _pixels(x: Tensor) -> Tensor:
     return x.permute(0, 2, 3, 1).flatten(1, 2)
 
 
-def _add_at(x: Tensor, places: Tensor, values: Tensor) -> None:
-    """At distinct places. Half precision moves as integers, since PyTorch would scatter in an fp32 copy of all of x."""
-    if x.element_size() > 2:
-        x.scatter_add_(1, places, values)
-        return
-    bits = x.view(torch.int16)
-    bits.scatter_(1, places, bits.gather(1, places).view(x.dtype).add_(values).view(torch.int16))
+def _put(x: Tensor, places: Tensor, values: Tensor) -> None:
+    """Half precision moves as integers, since PyTorch would scatter in an fp32 copy of all of x."""
+    bits = torch.int16 if x.element_size() == 2 else x.dtype
+    _pixels(x).view(bits).scatter_(1, _pixels(places), _pixels(values).view(bits))
 
 
 class _NormAndPool(torch.autograd.Function):
@@ -53,8 +50,9 @@ class _NormAndPool(torch.autograd.Function):
         )
         # Through the statistics, every pixel gets −γ/(nσ) · (ŷ ∂γ + ∂β), which has batch norm's own form.
         slope = -scale * (var + ctx.eps).rsqrt() * y.shape[1] / y.numel()
-        by_y = F.batch_norm(y, mean, var, slope * by_scale, slope * by_shift, eps=ctx.eps)
-        _add_at(_pixels(by_y), _pixels(places), _pixels(by_winners))
+        form = (mean, var, slope * by_scale, slope * by_shift)
+        by_y = F.batch_norm(y, *form, eps=ctx.eps)
+        _put(by_y, places, by_winners.add_(F.batch_norm(winners, *form, eps=ctx.eps)))
         return by_y, by_scale, by_shift, None, None, None
 
 
