@@ -5,7 +5,7 @@ needs it, with torchvision, as its own data sets do. It has no loader processes:
 """
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -15,6 +15,9 @@ from torchvision.datasets import ImageFolder
 
 from experiments.benchmarks.plain_trpn import unfused
 from experiments.benchmarks.timing import WARM_UP, Ratio, built, default_allocator, in_turns, step_seconds, timed
+from fsl.app.runs.ranks import choose_precision
+from fsl.app.settings.compose import compose_run
+from fsl.app.settings.overrides import parse
 from fsl.encoders.image import MEAN, STD
 from fsl.episodes.sampler import Sampler
 from fsl.files import data_dir
@@ -69,8 +72,12 @@ def easyfsl_episode(count: int) -> float:
 
 
 def ratios() -> Iterator[Ratio]:
+    precisions = ("32-true", choose_precision(compose_run(parse(WORDS)), torch.device("cpu")))
+    ours = {name: partial(step_seconds, 6, *WORDS, f"trainer.precision={name}") for name in precisions}
     with default_allocator() as call:
         call(easyfsl_episode, WARM_UP)
-        seconds = in_turns({"ours": lambda: step_seconds(6, *WORDS), "easyfsl": lambda: call(easyfsl_episode, 3)})
+        seconds = in_turns(ours | {"easyfsl": partial(call, easyfsl_episode, 3)})
     work = f"A ProtoNet training episode on miniImageNet, {SHOT}-shot, {QUERY} queries a class, loading included"
-    yield Ratio(work, "easyfsl, with `conv4_64` as plain layers, fed our episodes", seconds["ours"], seconds["easyfsl"])
+    baseline = "easyfsl in fp32, with `conv4_64` as plain layers, fed our episodes"
+    for name in ours:
+        yield Ratio(f"{work}, {name}", baseline, seconds[name], seconds["easyfsl"])
