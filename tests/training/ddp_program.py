@@ -1,5 +1,6 @@
 """A user's program on two processes, with the strategy that its argument names. It writes what it saw."""
 
+import atexit
 import json
 import sys
 from functools import partial
@@ -13,6 +14,13 @@ from fsl import FewShotModule, methods
 from fsl.data import GraphDataModule
 
 fsl.data.module.BATCH_ITEMS = 250  # two episodes, so that the ranks' shares are uneven
+
+
+@atexit.register
+def close_group():
+    """Lightning closes only NCCL's. A gloo thread that outlives Python can abort the process."""
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()
 
 
 class Small(methods.Smile):
