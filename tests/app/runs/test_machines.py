@@ -162,7 +162,8 @@ def test_a_preempted_job_saves_lives_on_and_is_queued_again(monkeypatch):
             time.sleep(0.05)
 
     try:
-        wait_for(Path("a/best.ckpt").exists)
+        best = Path("a/best.ckpt")  # It is first written at step 0, before there is anything to save.
+        wait_for(lambda: best.exists() and checkpoints.load(best)["global_step"] > 0)
 
         (task,) = psutil.Process(int(job.job_id)).children()
         task.send_signal(signal.SIGTERM)
