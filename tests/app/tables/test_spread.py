@@ -12,13 +12,16 @@ from tests.helpers import GRAPH, ROOT
 
 TABLE = ["+table=smile_table2", *GRAPH, "datasets=demo_graph", "methods=smile", "train_tasks=5", "seeds=2"]
 WITNESS = """
-import json, os
+import glob, json, os, time
 from fsl.methods.graph.nearest_mean import NearestMean
 
 class Witness(NearestMean):
     def forward(self, task):
         with open(f"{os.getpid()}.gpu", "w") as file:
             json.dump(os.environ["CUDA_VISIBLE_DEVICES"], file)
+        deadline = time.monotonic() + 120  # Or the first worker to start could take both cells.
+        while len(glob.glob("*.gpu")) < 2 and time.monotonic() < deadline:
+            time.sleep(0.05)
         return super().forward(task)
 """
 
