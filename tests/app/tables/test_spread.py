@@ -19,7 +19,7 @@ class Witness(NearestMean):
     def forward(self, task):
         with open(f"{os.getpid()}.gpu", "w") as file:
             json.dump(os.environ["CUDA_VISIBLE_DEVICES"], file)
-        deadline = time.monotonic() + 120  # Or the first worker to start could take both cells.
+        deadline = time.monotonic() + 120  # Or one worker could get both these cells, and the other the control's.
         while len(glob.glob("*.gpu")) < 2 and time.monotonic() < deadline:
             time.sleep(0.05)
         return super().forward(task)
