@@ -7,19 +7,21 @@ READY = $(VENV)/.installed
 .PHONY: help install demo test test-slow lint docs dashboards benchmark soak fuzz
 
 help:
+	@echo "make install           create .venv, with fsl and its development tools"
 	@echo "make demo              train SMILE and TRPN on built-in data, with no download"
-	@echo "make test              the test suite; make test-slow adds real processes, faults and installs"
+	@echo "make test              the quick tests; make test-slow adds real processes, faults and installs"
 	@echo "make lint              ruff, mypy and the order of imports"
 	@echo "make reproduce-table2  SMILE's Table 2, and likewise 1, 3 and 4; ARGS=\"...\" passes settings to fsl.table"
 	@echo "make dashboards        save the W&B workspaces; ARGS=\"dry_run=true\" needs no account"
 	@echo "make benchmark         speed, as ratios against plain baselines"
-	@echo "make soak              50 kills at random moments, each compared with the unbroken result"
-	@echo "make fuzz              ten minutes on each reader; -j runs them side by side"
-	@echo "make docs              write the references, and copy the brief tables from experiments/results"
+	@echo "make soak              kill 50 jobs at random moments, and compare each with an uninterrupted run"
+	@echo "make fuzz              fuzz each file reader for ten minutes; -j runs them in parallel"
+	@echo "make docs              generate the API and key references, and the result tables in the docs"
 
 install: $(READY)
 
-$(READY): pyproject.toml
+# fsl/__init__.py holds the version, which pip records at installation.
+$(READY): pyproject.toml fsl/__init__.py
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@

@@ -4,7 +4,10 @@ import os
 
 import lazy_loader
 
-# Page faults on large activations are much of a CPU step. PyTorch reads this before it first allocates.
+__version__ = "0.2.0"
+
+# Page faults on large activations take much of a CPU training step, and huge pages avoid most of them.
+# PyTorch reads this variable before its first allocation.
 if os.path.isdir("/sys/kernel/mm/transparent_hugepage"):  # noqa: PTH112
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
