@@ -1,4 +1,7 @@
-"""SMILE: Liu et al., "Dual-level Mixup for Graph Few-shot Learning with Fewer Tasks", WWW 2025."""
+"""SMILE: Liu et al., "Dual-level Mixup for Graph Few-shot Learning with Fewer Tasks", WWW 2025.
+
+docs/smile.md maps each equation to its function, and lists the departures from the paper.
+"""
 
 from typing import Literal
 
@@ -24,15 +27,15 @@ class Smile(Method):
     task adds nodes, and mixup across tasks adds whole tasks of new classes.
 
     Args:
-        within_ratio: new nodes for each old one.
-        across_ratio: new tasks for each old one, T_aug / T.
-        concentration: both parameters of the Beta distribution of λ.
-        mixup: "vanilla" and "internal" are Table 4's replacements for the dual-level mixup.
-        encoder: takes the place of eq. 1's SGC. Eq. 2's κ keeps an SGC of its own, over `hops`.
+        within_ratio: how many nodes within-task mixup adds for each real node.
+        across_ratio: how many tasks across-task mixup adds for each real task, T_aug / T.
+        concentration: both parameters of the Beta distribution from which the mixing weight λ is drawn.
+        mixup: "dual" is the paper's method. "vanilla" and "internal" are the ablations in its Table 4.
+        encoder: replaces the SGC of eq. 1. The score κ of eq. 2 then comes from a separate SGC.
         hidden: the width of the embedding.
-        hops: how often the features are averaged over the neighbours.
+        hops: how many times the SGC averages each node's features with its neighbours'.
         degree: whether support nodes are weighted by their degree, as in eq. 2.
-        theta: whether eq. 6 and 7 have their θ.
+        theta: whether the queries are scaled by the learned vector θ of eq. 6 and 7.
     """
 
     training_settings = ("within_ratio", "across_ratio", "concentration", "mixup")
@@ -52,7 +55,7 @@ class Smile(Method):
         mixup: Literal["dual", "vanilla", "internal"] = "dual",
         encoder: nn.Module | None = None,
     ) -> None:
-        # By default, H of eq. 1 and κ of eq. 2 share one pass.
+        # By default one SGC computes both H of eq. 1 and, as one more output, κ of eq. 2.
         super().__init__(Sgc(graph, hidden + 1, hops) if encoder is None else encoder)
         self.scorer = None if encoder is None else Sgc(graph, 1, hops)
         if encoder is not None:
@@ -68,7 +71,7 @@ class Smile(Method):
         return degree.log1p()
 
     def embed(self, items: Tensor) -> Tensor:
-        """Eq. 1: H, with α ⊙ κ as a last column."""
+        """Eq. 1: the embeddings H. The score α ⊙ κ of eq. 2 is appended as a last column, for `refine`."""
         h = self.encoder(items)
         if self.scorer is not None:
             h = torch.cat([h, self.scorer(items)], dim=-1)
@@ -96,7 +99,7 @@ class Smile(Method):
         return beta(self.concentration, tasks, samples, 1, device=self.alpha.device)
 
     def mix_within(self, samples: Samples, way: int) -> Samples:
-        """Eq. 3."""
+        """Eq. 3: add `within_ratio` mixed samples for each real one."""
         tasks, size = samples.labels.shape
         new = round(self.within_ratio * size)
         return within_task(samples, way, self.draw(tasks, new)) if new else samples
@@ -105,9 +108,9 @@ class Smile(Method):
         return self.mix_within(support, way), self.mix_within(query, way)
 
     def mix_across(self, support: Samples, query: Samples, way: int, new: int) -> tuple[Samples, Samples]:
-        """Eq. 4 and 5: `new` tasks of the old ones' size."""
+        """Eq. 4 and 5: the supports and queries of `new` mixed tasks, each as large as the given tasks."""
         support_means, members = class_means(*support, way), membership(query.labels, way)
-        # Unbalanced queries can miss a class, whose support then stands in.
+        # With unbalanced queries, a class may have no query. Its support prototype is used instead.
         query_means = weighted_means(query.x, members).where(members.any(dim=1).unsqueeze(-1), support_means)
         pairs = pair_classes(len(support.x), way, new, support.x.device, internal=self.mixup == "internal")
         return (
@@ -133,7 +136,7 @@ class Smile(Method):
         return {"query": len(query.x) * cross_entropy(self.logits(support, query.x, way), query.labels)}
 
     def _vanilla_loss(self, support: Samples, query: Samples, way: int) -> dict[str, Tensor]:
-        """The queries, and as many mixtures of any two of them under soft labels."""
+        """Table 4's vanilla mixup: the loss on the queries, and on as many mixed pairs of them with soft labels."""
         tasks, size = query.labels.shape
         lam, other = self.draw(tasks, size), query.pick(permutations(tasks, size, query.x.device))
         x = torch.cat([query.x, mix(query.x, other.x, lam)], dim=1)
@@ -142,7 +145,7 @@ class Smile(Method):
         return {"query": tasks * cross_entropy(self.logits(support, x, way), targets)}
 
     def forward(self, task: Task) -> Tensor:
-        """Eq. 7: no mixup and no fine-tuning."""
+        """Eq. 7: minus each query's squared distance to each prototype. There is no mixup and no fine-tuning."""
         support, query = self.refine(task)
         constant = (query if self.theta is None else self.theta * query).square().sum(dim=-1, keepdim=True)
         return self.logits(support, query, task.way) - constant
