@@ -1,4 +1,4 @@
-"""Episodes of items that are the rows of one array: images, or saved features."""
+"""Episodes of items that are stored as the rows of one array: images or saved features."""
 
 from typing import Any
 
@@ -16,12 +16,12 @@ from fsl.errors import FslError, term
 
 
 def has_room(device: torch.device, size: int) -> bool:
-    """Two thirds of a GPU's free memory are left for training."""
+    """Whether `size` bytes fit on a GPU and still leave two thirds of its free memory for training."""
     return device.type == "cuda" and 3 * size < torch.cuda.mem_get_info(device)[0]
 
 
 class ArrayDataModule(EpisodeDataModule):
-    """Under DDP a step's episodes are split among the ranks."""
+    """The base of the image and feature data modules. Under DDP, a step's episodes are split among the ranks."""
 
     def __init__(self, dataset: Dataset, seed: int, split: Split | None, **task: Any) -> None:
         task["train_queries"] = task["train_queries"] or usual_train_queries(dataset.origin)
@@ -32,12 +32,12 @@ class ArrayDataModule(EpisodeDataModule):
         return self._rows(self.dataset.inputs, items.numpy(), device)
 
     def _rows(self, array: np.ndarray, index: np.ndarray, device: torch.device) -> Tensor:
-        """Some images, channels first, or features. A GPU with room keeps the whole array."""
+        """Return the given rows on `device`, with images channels first. A GPU that has room caches the whole array."""
         key = id(array), device
         if key not in self._resident:
-            with torch.inference_mode(False):  # Training may use it after a test has.
+            with torch.inference_mode(False):  # Training may reuse a tensor that was cached during a test.
                 copy = torch.tensor(array, device=device) if has_room(device, array.nbytes) else None
-            self._resident[key] = array, copy  # While the array is held, no other can take its id.
+            self._resident[key] = array, copy  # Holding the array keeps its id from being reused.
         if (resident := self._resident[key][1]) is None:
             rows = send(torch.from_numpy(array[index]), device)
         else:

@@ -1,4 +1,4 @@
-"""Derived arrays, built once and then memory-mapped."""
+"""A disk cache of derived arrays, which are built once and then memory-mapped."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -13,17 +13,17 @@ Builder = Callable[[dict[str, Any]], Iterable[np.ndarray]]
 
 
 def cached_rows(name: str, key: str, build: Builder) -> tuple[np.ndarray, dict[str, Any]]:
-    """An array, and the notes that were stored with it.
+    """Return a cached array and the notes that were stored with it.
 
-    `build(notes)` yields the array in blocks of rows, which go straight to disk, and may add plain data
-    to `notes`. It runs only if the cache called `name` is missing, incomplete, or was built under another `key`.
+    `build(notes)` yields the array in blocks of rows, which go straight to disk, and may add plain data to `notes`. It
+    runs only if the cache called `name` is missing, incomplete, or was built under another `key`.
     """
     folder = cache_dir() / name
     rows, index = folder / "rows.bin", folder / "index.json"
     with locked(folder, wait=True):
         stored = _read_index(index, rows, key)
         if stored is None:
-            index.unlink(missing_ok=True)  # The index is written last, and vouches for the rows.
+            index.unlink(missing_ok=True)  # The index is written last, to mark the rows as complete.
             notes: dict[str, Any] = {}
             count = 0
             with replacing(rows) as file:

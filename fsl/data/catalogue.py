@@ -1,4 +1,4 @@
-"""Data sets by name."""
+"""Load a data set by its name."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -18,11 +18,12 @@ from fsl.files import shipped
 
 
 def load(name: str, path: str | PathLike[str] | None = None, **options: Any) -> Dataset:
-    """A data set for a data module, downloaded if need be.
+    """Load a data set for a data module, downloading it if necessary.
 
     Args:
-        name: any `data=` name. "graph", "images" and "features" are your own files, at `path`.
-        options: the other `data.*` keys, such as `size` for images; for a graph also `svd_width`.
+        name: any name that `data=` accepts. For your own files, use "graph", "images" or "features".
+        path: where the files are. By default it is the data set's folder in `FSL_DATA_DIR`.
+        options: the other `data.*` keys, such as `size` for images. A graph also accepts `svd_width`.
     """
     width = options.pop("svd_width", None)
     source = find_source(name, **options | ({} if path is None else {"path": fspath(path)}))
@@ -35,9 +36,9 @@ def load(name: str, path: str | PathLike[str] | None = None, **options: Any) -> 
 
 
 def load_source(source: Source, svd_width: int | None = None) -> Dataset:
-    """With its name, and its standard split where the files do not fix one."""
+    """Load a data set. If its files do not define a split, it gets the standard one from configs/splits, if any."""
     if source.kind not in ("graph", "image"):
-        raise FslError(f"'{source.name}' has no episodes. It is for the labellers.")
+        raise FslError(f"'{source.name}' cannot be split into episodes. It is for the labellers.")
     dataset: Dataset
     if source.format == "features":
         dataset = load_features(source)
@@ -51,6 +52,6 @@ def load_source(source: Source, svd_width: int | None = None) -> Dataset:
 
 
 def stored_source(stored: Mapping[str, Any]) -> Source:
-    """A checkpoint's data set."""
+    """Rebuild the `Source` stored in a checkpoint, with download addresses from fsl's own configs."""
     fields = {key: value for key, value in stored.items() if key != "split"}
     return Source.model_validate(fields | our_download(stored["name"]))

@@ -1,4 +1,4 @@
-"""A table's cells in one form, whatever the file: text, or a number where the file stores one."""
+"""Normalise a table's cells. In every format a cell is text, unless the file stores it as a number."""
 
 import datetime
 from collections import Counter
@@ -12,8 +12,8 @@ import pandas as pd
 from fsl.data.dataset import tidy
 from fsl.errors import FslError, term
 
-TEXT = pd.StringDtype("pyarrow", na_value=np.nan)  # It takes a fraction of the memory of Python's strings.
-EXACT = 2**53  # A larger whole number would lose digits as a float.
+TEXT = pd.StringDtype("pyarrow", na_value=np.nan)  # uses far less memory than Python strings
+EXACT = 2**53  # A larger integer would lose digits as a float.
 
 
 def column_name(text: str) -> str:
@@ -38,21 +38,21 @@ def cell_text(value: Any) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
-        return str(int(value))  # A workbook keeps the id 7 as 7.0.
+        return str(int(value))  # A workbook stores the id 7 as 7.0.
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     return value.decode() if isinstance(value, bytes) else str(value)
 
 
 def texts(column: pd.Series) -> pd.Series:
-    """Each cell as a CSV file would have it, and "" for a missing one."""
+    """Return each cell as the text that a CSV file would hold, with "" for a missing value."""
     codes, values = pd.factorize(column)
     cells = np.array([*(tidy(cell_text(value)) for value in values.tolist()), ""], object)
     return pd.Series(cells[codes], column.index, object, column.name)
 
 
 def tidied(column: pd.Series) -> pd.Series:
-    """Without outer spaces, and with empty cells missing. Dates and truth values become text."""
+    """Strip outer spaces, and make empty cells missing. Dates and booleans become text."""
     if column.dtype.kind in "iuf":
         return column
     if isinstance(column.dtype, pd.StringDtype):

@@ -1,4 +1,4 @@
-"""The classes that a user names, in a list or in a table."""
+"""Read the class names that a user gives as a list or as a table."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,11 +10,11 @@ from fsl.errors import FslError, term
 
 
 def read_classes(given: Sequence[str] | str, encoding: str | None = None) -> list[str] | dict[str, str]:
-    """The names, or each name with its description. A text is the path of a table of `label` and `description`."""
+    """Return the names, or a description by name. A string is the path of a table of `label` and `description`."""
     if not isinstance(given, str):
         return [tidy(name) for name in given]
     if not (path := Path(given).expanduser()).is_file():
-        raise FslError(f"{term('classes')}={given} is no file. Name a table, or list the classes as [a,b].")
+        raise FslError(f"{term('classes')}={given} is not a file. Name a table, or list the classes as [a,b].")
     sheet = read_spreadsheet(path, ["label"], ["description"], code_page=encoding).without_headers()
     names = texts(sheet.rows["label"])
     sheet.refuse(names == "", "has no label. Give it one, or remove the row.")

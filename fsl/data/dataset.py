@@ -22,17 +22,17 @@ def check_size(source: object, **counts: int) -> None:
 
 
 def tidy(text: str) -> str:
-    """Without outer spaces, and with accents in one form: macOS stores them apart from their letters."""
+    """Strip outer spaces and normalise to NFC, because macOS stores accents separately from their letters."""
     return unicodedata.normalize("NFC", text.strip())
 
 
 def visible(text: str) -> str:
-    """Without zero-width spaces and the like, which come along when text is copied from a web page."""
+    """Remove zero-width spaces and other invisible characters, which come with text copied from a web page."""
     return "".join(char for char in text if char != "\0" and unicodedata.category(char) != "Cf")
 
 
 def lookalikes(labels: Iterable[str]) -> tuple[str, str] | None:
-    """Two labels that differ only in case, spacing, letter width or a full stop at the end, if there are any."""
+    """Return two labels that differ only in case, spacing, character width or a final full stop, or None."""
     seen: dict[str, str] = {}
     for label in labels:
         plain = "".join(unicodedata.normalize("NFKC", visible(label)).casefold().split()).removesuffix(".")
@@ -43,21 +43,21 @@ def lookalikes(labels: Iterable[str]) -> tuple[str, str] | None:
 
 @dataclass(frozen=True, eq=False)
 class Dataset(Generic[Inputs]):
-    """The labels are kept apart from `inputs`, which is all that a method is given."""
+    """Items and their labels. The labels are kept separate from `inputs`, which is all that a method receives."""
 
     inputs: Inputs
     labels: np.ndarray  # (items,): an index into `class_names`, or −1
-    class_names: Sequence[str]  # Omniglot's four rotations of a character are classes of one name.
+    class_names: Sequence[str]  # Omniglot's four rotations of a character are separate classes with one name.
     sha256: str  # of the inputs, labels and names
-    split: Mapping[str, Sequence[str]] = field(default_factory=dict)  # as far as the files themselves fix it
-    ids: Sequence[str] = ()  # the user's own, where items are not simply numbered
+    split: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the split that the files define, if any
+    ids: Sequence[str] = ()  # the user's own ids, or empty if the items are just numbered
     feature_names: Sequence[str] = ()
     name: str = "the data set"  # for messages
-    origin: Mapping[str, Any] = field(default_factory=dict)  # the name, format, folder and path that it was loaded by
+    origin: Mapping[str, Any] = field(default_factory=dict)  # the name, format, folder and path it was loaded from
 
     @cached_property
     def members(self) -> list[np.ndarray]:
-        """The items of each class."""
+        """The indices of the items in each class."""
         order = np.argsort(self.labels, kind="stable")
         bounds = np.searchsorted(self.labels[order], np.arange(len(self.class_names) + 1))
         return np.split(order, bounds)[1:-1]

@@ -1,4 +1,4 @@
-"""CSV text as people save it: with any separator, and with blank rows or a title above the header."""
+"""Read and edit CSV files, with any common separator, and with blank rows or a title above the header."""
 
 import csv
 import io
@@ -26,21 +26,24 @@ csv.field_size_limit(2**31 - 1)
 
 @dataclass(frozen=True)
 class Header:
-    names: list[str]  # "" for a column without one
+    names: list[str]  # "" for an unnamed column
     separator: str
     row: int  # as a spreadsheet numbers it
-    lines: int  # of text, up to its end
+    lines: int  # the number of text lines up to and including the header
 
 
 @dataclass(frozen=True)
 class Layout(Header):
-    """How a CSV file was saved."""
+    """A CSV file's header, separator and encoding."""
 
     encoding: str
 
 
 def find_header(path: Path, file: IO[str], required: Sequence[str], optional: Sequence[str]) -> Header | None:
-    """The first row with the most of these names. If none is required or found, the first that is no mere title."""
+    """Find the header: the first row with the most of these column names.
+
+    If no name is required and none is found, it is the first row that does not look like a title.
+    """
     file.seek(0)
     top = [line.lstrip("\ufeff") for line in islice(file, HEADER_WITHIN)]
     rows = []
@@ -60,7 +63,7 @@ def find_header(path: Path, file: IO[str], required: Sequence[str], optional: Se
 
     best = max((header for readings in rows for header in readings), key=known, default=None)
     if best and known(best):
-        # Sorting a sheet can move its header in among its rows, and those above it are no title.
+        # Sorting a sheet can move its header down among the data. The rows above it are then data, not a title.
         above = [readings[SEPARATORS.index(best.separator)] for readings in rows[: best.row - 1][-2:]]
         full = max(2, width(best) - 1)
         if (
@@ -83,7 +86,7 @@ def find_header(path: Path, file: IO[str], required: Sequence[str], optional: Se
 
 
 def check_length(path: Path, file: IO[str], header: Header, what: str) -> None:
-    """Count the rows without parsing them, which would take gigabytes."""
+    """Enforce the limit on rows by counting them. Parsing a file that large would take gigabytes of memory."""
     _skip(file, header)
     rows, quoted = 0, False
     while block := file.read(BLOCK) + file.readline():
@@ -96,7 +99,7 @@ def check_length(path: Path, file: IO[str], header: Header, what: str) -> None:
 
 
 def read_rows(path: Path, file: IO[str], header: Header) -> pd.DataFrame:
-    """All cells as text, indexed by row number."""
+    """Read every cell as text, indexed by row number."""
     _skip(file, header)
     try:
         with warnings.catch_warnings():
@@ -140,10 +143,10 @@ def rewritten(
     changed: Mapping[int, Mapping[str, str] | None] | None = None,
     added: Sequence[Mapping[str, str]] = (),
 ) -> bytes:
-    """The file with some rows changed and others added at its end. All other rows stay as they were written.
+    """Return the file's bytes with some rows changed and others appended. All other rows are copied exactly.
 
-    `changed` has the new cells by row number and column, or None to delete the row. A column that the file lacks is
-    added to its header.
+    `changed` maps a row number to its new cells by column, or to None to delete the row. A new column is added to the
+    header.
     """
     changed = changed or {}
     given = (name for cells in (*changed.values(), *added) for name in cells or ())

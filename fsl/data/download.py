@@ -1,4 +1,4 @@
-"""Finding a data set's files, and fetching those that are missing."""
+"""Find a data set's files, and download those that are missing."""
 
 import hashlib
 import os
@@ -19,7 +19,7 @@ TIMEOUT = (3.05, 30)  # seconds to connect, and between two packets
 
 
 def matches(path: Path, checksum: str | None) -> bool:
-    """Check against "md5:…", "sha256:…" or "git:…", the last as `git hash-object` prints it."""
+    """Check a file against "md5:…", "sha256:…" or "git:…". The last is the hash that `git hash-object` prints."""
     if checksum is None:
         return True
     algorithm, expected = checksum.split(":")
@@ -33,14 +33,14 @@ def folder_of(source: Source) -> Path:
 
 
 def our_download(name: str) -> dict[str, Any]:
-    """The `url` and `files` of our own entry, to replace a checkpoint's. A checkpoint never says what to download."""
+    """Return the `url` and `files` in fsl's own config. They replace a checkpoint's, which are not trusted."""
     entry = shipped("configs") / "data" / f"{Path(name).name}.yaml"
     ours = yaml.safe_load(entry.read_bytes()) if entry.is_file() else {}
     return {key: ours[key] for key in ("url", "files")} if "url" in ours else {"url": None}
 
 
 def locate(source: Source) -> dict[str, Path]:
-    """The path of each of `source.files`, downloaded if need be."""
+    """Return the path of each of `source.files`, downloading any that are missing."""
     folder = folder_of(source)
     spare = cache_dir() / "downloads" / folder.name  # for when FSL_DATA_DIR is read-only
     writable = os.access(next(path for path in (folder, *folder.absolute().parents) if path.exists()), os.W_OK)
@@ -66,12 +66,12 @@ def verify(source: Source, paths: dict[str, Path]) -> None:
 
 
 def download(url: str, path: Path, checksum: str | None) -> str | None:
-    """Fetch `url` to `path`, which appears only if it is right. Returns the reason for a failure."""
+    """Download `url`, and create `path` only if the checksum matches. Return the reason for a failure, or None."""
     import pooch
     import requests
 
     def downloader(url: str, partial_path: str, _: object, **__: object) -> None:
-        """Pooch tries again after a ValueError or an error of the network's. An FslError ends its attempts."""
+        """Pooch retries after a ValueError or a network error, and gives up after an FslError."""
         try:
             with progress(f"Downloading {path.name}", None) as update:
                 bar = _Bar(update)
@@ -80,14 +80,14 @@ def download(url: str, path: Path, checksum: str | None) -> str | None:
             status = error.response.status_code
             raise (ValueError if status >= 500 else FslError)(f"HTTP {status}") from error
         except requests.ConnectionError as error:
-            if error.request is not None:  # No transfer began, and with no network the answer should be quick.
+            if error.request is not None:  # No transfer began, so fail at once: there is probably no network.
                 raise FslError("no connection") from error
             raise
         with Path(partial_path).open("rb") as file:
             if file.read(200).lstrip().lower().startswith((b"<!doctype", b"<html")):
                 raise ValueError("the server sent a web page")
         if not matches(Path(partial_path), checksum):
-            raise ValueError("what arrived fails its checksum")
+            raise ValueError("the download fails its checksum")
 
     pooch.get_logger().setLevel("WARNING")
     source = pooch.Pooch(path.parent, "", {path.name: None}, {path.name: url}, retry_if_failed=ATTEMPTS - 1)
@@ -101,7 +101,7 @@ def download(url: str, path: Path, checksum: str | None) -> str | None:
 
 
 class _Bar:
-    """Our progress bar behind the interface that pooch expects."""
+    """Adapts fsl's progress bar to the interface that pooch expects."""
 
     total = 0
 

@@ -1,4 +1,4 @@
-"""A GraphML or GEXF file as a table of nodes and a table of edges."""
+"""Read a GraphML or GEXF file as a table of nodes and a table of edges."""
 
 import io
 import warnings
@@ -16,17 +16,17 @@ from fsl.data.records import from_records
 from fsl.data.source import Columns
 from fsl.errors import FslError, first_line, term
 
-DRAWING = ("viz", "pid", "parents", "spells", "slices")  # GEXF's own, which say how to draw a node
+DRAWING = ("viz", "pid", "parents", "spells", "slices")  # GEXF's own attributes, which are not features
 OWN_LABEL = "attribute:label"
 
 
 def read_graph_xml(path: Path, columns: Columns, *, edges: bool) -> pd.DataFrame:
-    """Attributes are columns. An edge without a direction is listed both ways."""
+    """Return the table of nodes or edges, with a column per attribute. An undirected edge is listed both ways."""
     graph = _parsed(path)
     check_size(path, nodes=len(graph), edges=graph.number_of_edges())
     id_, default = column_name(columns.id), graph.graph.get("node_default", {})
     rows = from_records(path, (default | cells for _, cells in graph.nodes(data=True)))
-    if id_ == "id":  # igraph keeps its users' own ids as an attribute of that name.
+    if id_ == "id":  # igraph stores the user's own ids in an attribute called "id".
         rows = rows.rename(columns={"id": "id attribute"}).assign(id=list(graph))
     if not edges:
         if path.suffix.lower() == ".gexf":
@@ -61,25 +61,25 @@ def _parsed(path: Path) -> Any:
             f"Cannot read {path} as a graph ({first_line(error)}). Mend it, or export tables of nodes and edges."
         ) from None
 
-    # networkx merges repeated nodes, adds those that edges name, and passes over further graphs.
+    # networkx silently merges repeated nodes, adds undeclared ones that edges name, and skips all but the first graph.
     declared = Counter(node.get("id") for node in root.iterfind(".//{*}node"))
     for node in [*declared, *graph]:
         if declared[node] > 1:
             raise FslError(f"{path} repeats the node '{node}'. Keep one.")
         if not declared[node]:
-            raise FslError(f"{path} has an edge to '{node}', which is no node. Add that node, or remove the edge.")
+            raise FslError(f"{path} has an edge to '{node}', which is not a node. Add that node, or remove the edge.")
         if node not in graph:
             raise FslError(f"{path} has the node '{node}' in a second or nested graph. Put all nodes in one graph.")
     return graph
 
 
 def _without_captions(path: Path, rows: pd.DataFrame, ids: list[str]) -> pd.DataFrame:
-    """GEXF gives every node a caption called "label". Programs write the node's id there if it has no other."""
+    """Separate class labels from GEXF's captions, which are also called "label" and default to the node's id."""
     rows = rows[[name for name in rows if name.partition(".")[0] not in DRAWING]]
     if "label" not in rows:
         return rows
     filler = rows["label"] == pd.Series(ids, rows.index, object)
-    # Where the classes are numbers, node 1 may be of class 1.
+    # If the classes are numbers, node 1 may really be of class 1.
     doubtful = filler & rows["label"].isin(rows["label"][~filler])
     if (filler != doubtful).any():
         if doubtful.any():

@@ -1,4 +1,4 @@
-"""A column of labels as people fill it in: with marks for "no label", and more than one spelling of a class."""
+"""Read a column of labels, which may have markers for "no label" and several spellings of one class."""
 
 import re
 from collections import Counter
@@ -12,19 +12,19 @@ from fsl.data.spreadsheet import Spreadsheet
 from fsl.errors import term
 
 NEVER_CLASSES = {"?", "??", "???", "NaN", "nan", "<NA>", "\\N", "#N/A", "#NV", "#VALUE!", "#REF!", "#NAME?", "#DIV/0!"}
-# These can be classes too: NA is North America. Only the user can say.
+# These usually mean "no label", but can be classes: NA is North America. The user must say which.
 LIKELY_MARKS = {"na", "n/a", "n.a.", "null", "-", "--", "–", "—", "unlabelled", "unlabeled", "tbd", "todo"}
-# These are classes, unless they look like the way in which the table marks its unlabelled items.
+# These are classes, unless the table seems to use one of them to mark its unlabelled items.
 LIKELY_CLASSES = {"none", "unknown", "missing", "-1"}
-FAR = 3
+MARKER_RATIO = 3  # One of those looks like a marker if it is this many times as common as the largest class.
 
 
 def whole(text: str) -> str:
-    """7 for 7.0, which is how a column of whole numbers is written once it has a gap."""
+    """Turn 7.0 into 7. Programs write a column of integers as floats when it has a missing value."""
     return re.sub(r"^(-?\d+)[.,](?!000$)0+$", r"\1", text)  # 7,000 may be seven thousand.
 
 
-NONE = "(none)"  # With several labels an item, it says that none applies.
+NONE = "(none)"  # In multi-label data, it says that no class applies to the item.
 
 
 def read_label_column(
@@ -36,18 +36,18 @@ def read_label_column(
     multilabel: bool | None = None,
     all_items: bool = False,
 ) -> list[str | None]:
-    """Each row's label, or None.
+    """Return each row's label, or None if it is unlabelled.
 
     Args:
         sheet: the table.
-        name: its column of labels.
-        missing: the marks for no label, if the user has listed them.
-        classes: those that are known already. They keep their spelling.
-        multilabel: whether a;b is two labels, if the user has said. Either way it is returned as it is.
-        all_items: whether the table lists the unlabelled items too, and so needs some way to mark them.
+        name: the name of its label column.
+        missing: the markers for "no label", if the user has listed them.
+        classes: the classes that are already known. They keep their spelling.
+        multilabel: whether a;b is two labels, or None if the user has not said. The cell is never split here.
+        all_items: whether the table also lists the unlabelled items, and so must mark them somehow.
     """
     column = sheet.rows[name]
-    marks = _marks(sheet, column, classes, all_items) if missing is None else set(missing)
+    marks = _missing_markers(sheet, column, classes, all_items) if missing is None else set(missing)
     found = [label for label in column.unique() if visible(label).strip() and label not in marks]
 
     spelling: dict[str, str] = {}
@@ -60,9 +60,9 @@ def read_label_column(
     names = dict.fromkeys([*classes, *meant.values()])
     parts = {name: [part.strip() for part in name.split(";")] if multilabel else [name] for name in names}
     single = dict.fromkeys(part for each in parts.values() for part in each if part)
-    if twins := lookalikes(single) or _same_numbers(single, classes):
-        rows = column.map(meant).isin([name for name in names if twins[1] in parts[name]])
-        sheet.refuse(rows, f"has the label '{{value}}', and another has '{twins[0]}'. Spell them alike.")
+    if similar := lookalikes(single) or _same_numbers(single, classes):
+        rows = column.map(meant).isin([name for name in names if similar[1] in parts[name]])
+        sheet.refuse(rows, f"has the label '{{value}}', and another has '{similar[0]}'. Spell them alike.")
     lists = (label for label in found if label not in classes and _is_list(label, names, all_items))
     if multilabel is None and (several := next(lists, None)):
         advice = f"If so, set {term('multilabel')}=true. If it is one class, set it to false."
@@ -70,7 +70,7 @@ def read_label_column(
     return [meant.get(label) for label in column.tolist()]
 
 
-def _marks(sheet: Spreadsheet, column: pd.Series, classes: Collection[str], all_items: bool) -> set[str]:
+def _missing_markers(sheet: Spreadsheet, column: pd.Series, classes: Collection[str], all_items: bool) -> set[str]:
     counts = Counter(column.tolist())
     new = [label for label in counts if label and label not in classes]
     plain = [label for label in new if label not in NEVER_CLASSES and label.casefold() not in LIKELY_MARKS]
@@ -78,14 +78,14 @@ def _marks(sheet: Spreadsheet, column: pd.Series, classes: Collection[str], all_
     largest = max((counts[label] for label in plain), default=0)
 
     def doubtful(label: str) -> bool:
-        if label == "nan":  # It is also the code of a language.
+        if label == "nan":  # It is also a language code.
             return bool(plain) and all(re.fullmatch("[a-z]{2,3}", other) for other in plain)
         if label in NEVER_CLASSES:
             return label == "?" and any(other in ".,!" for other in plain)
         if label.casefold() not in LIKELY_CLASSES:
             return label.casefold() in LIKELY_MARKS
         signs = label == "-1" and {*plain} in ({"1"}, {"0", "1"})
-        return all_items and (counts[label] > FAR * largest or not (counts[""] or signs))
+        return all_items and (counts[label] > MARKER_RATIO * largest or not (counts[""] or signs))
 
     marks = [label for label in new if label in NEVER_CLASSES]
     if unsure := [label for label in new if doubtful(label)]:
@@ -102,7 +102,7 @@ def _marks(sheet: Spreadsheet, column: pd.Series, classes: Collection[str], all_
 
 
 def _same_numbers(names: Collection[str], classes: Collection[str]) -> tuple[str, str] | None:
-    """Two labels such as 01 and 1, or 1,5 and 1.5, which a spreadsheet turns into each other."""
+    """Return two labels that a spreadsheet would turn into each other, such as 01 and 1, or 1,5 and 1.5."""
     seen: dict[str, str] = {}
     for name in names:
         if number := re.fullmatch(r"0*(\d+)(?:[.,]000|[.,](\d+))?", whole(name)):
@@ -113,7 +113,7 @@ def _same_numbers(names: Collection[str], classes: Collection[str]) -> tuple[str
 
 
 def _is_list(label: str, names: Collection[str], all_items: bool) -> bool:
-    """A mark such as & or / is common within a name, so it divides labels only if each part is a class."""
+    """Whether a label looks like several. & and / are common in names, so they count only if each part is a class."""
     parts = [part.strip(" '\"[]") for part in re.split(r"[;,|/+&\n]", label)]
     if len(parts) < 2 or not all(parts):
         return False

@@ -1,6 +1,6 @@
-"""Episodes as iterables for a Trainer. They shard themselves, since a DistributedSampler would pad with repeats.
+"""Iterables of episodes for a Trainer. They shard themselves, because a DistributedSampler pads with repeats.
 
-Each has its data module as `data`, so that a Trainer which is given the loader alone can reach that too.
+Each keeps its data module as `data`, so that it is available when a Trainer is given only the loader.
 """
 
 import sys
@@ -18,7 +18,7 @@ def rank_and_size() -> tuple[int, int]:
 
 
 class TrainingLoader:
-    """An endless stream. A batch is a pure function of its step, which is all that a checkpoint need keep."""
+    """An endless stream of batches. A batch depends only on its step, so a checkpoint needs to store only the step."""
 
     def __init__(self, data: Any, batch: Callable[[int], TrainingBatch]) -> None:
         self.data, self.batch, self.step = data, batch, 0
@@ -27,7 +27,7 @@ class TrainingLoader:
         return sys.maxsize  # Lightning reads ahead in a loader with no length, and would save the wrong step.
 
     def __iter__(self) -> Iterator[TrainingBatch]:
-        while True:  # A new epoch goes on where the last one ended.
+        while True:  # A new epoch continues where the last one ended.
             self.step += 1
             yield self.batch(self.step - 1)
 
@@ -39,7 +39,7 @@ class TrainingLoader:
 
 
 class EvaluationLoader:
-    """This rank's batches of some named sets. Each episode is in one rank's, and all ranks have equally many."""
+    """This rank's batches of named sets of episodes. Each episode goes to one rank, and all get the same number."""
 
     def __init__(
         self, data: Any, sets: Mapping[str, Episodes], items: ItemSet, seed_key: tuple[int, str], batch_size: int

@@ -1,4 +1,4 @@
-"""What the LightningDataModules share: splits, samplers and loaders."""
+"""The base of the LightningDataModules: splits, samplers and loaders."""
 
 from functools import cached_property, partial
 from typing import Any
@@ -22,8 +22,8 @@ from fsl.episodes.spec import PROTOCOLS, Protocol, TaskSpec
 from fsl.episodes.task import Task, send
 from fsl.errors import FslError, term
 
-BATCH_ITEMS = 2**14  # in the episodes of an evaluation batch
-STUDIED = 200  # items of each training class, at most, for a method that takes statistics from them
+BATCH_ITEMS = 2**14  # the approximate number of items in an evaluation batch
+ITEMS_PER_CLASS = 200  # the most items per training class given to a method that takes statistics from them
 
 
 class EpisodeDataModule(LightningDataModule):
@@ -40,10 +40,10 @@ class EpisodeDataModule(LightningDataModule):
         self.dataset, self.seed, self._unlabelled = dataset, int(seed), self.spec.unlabelled_shots()
         self.classes = resolve_split(dataset, split, self.seed, self.spec.way)
         self.drew_split = split is None and not dataset.split
-        self._method: Any = None  # the one that is being served
+        self._method: Any = None  # the method that the episodes are prepared for: see `serve`
 
     def inputs(self, split: str, items: Tensor, device: torch.device) -> Tensor:
-        """What a method's `embed` takes for these items."""
+        """Return these items in the form that a method's `embed` takes."""
         raise NotImplementedError
 
     def members(self, split: str) -> dict[int, np.ndarray]:
@@ -68,7 +68,7 @@ class EpisodeDataModule(LightningDataModule):
         )
 
     def check(self, *splits: str) -> None:
-        """Refuse a task that these splits cannot supply."""
+        """Raise FslError if one of these splits has too few classes or items for the task."""
         for split in splits:
             sampler, name = self.sampler(split), self.dataset.name
             way = term("train_way" if split == "train" and self.spec.train_way else "way")
@@ -93,7 +93,7 @@ class EpisodeDataModule(LightningDataModule):
 
     @cached_property
     def pool(self) -> Episodes | None:
-        """The fixed training tasks. A larger pool begins with the tasks of a smaller one."""
+        """The fixed training tasks, or None if every task is drawn afresh. A larger pool starts with a smaller one."""
         size = self.spec.train_tasks
         return None if size is None else self.sampler("train").draw(range(size))
 
@@ -109,9 +109,9 @@ class EpisodeDataModule(LightningDataModule):
         return min(filter(None, [self.spec.per_step, self.spec.train_tasks]), default=1)
 
     def training_episodes(self, indices: range) -> Episodes:
-        """Those at the given places in the stream of training tasks, which cycles through the pool.
+        """Return the episodes at these positions in the stream of training tasks, which cycles through the pool.
 
-        A method that sees class order gets fresh class ids at each place, or it would memorise them.
+        A method that depends on class order gets new class ids at each position, or it would memorise them.
         """
         if self.pool is None:
             return self.sampler("train").draw(indices)
@@ -123,18 +123,18 @@ class EpisodeDataModule(LightningDataModule):
         return episodes.renamed(torch.from_numpy(np.stack(ids)))
 
     def task(self, split: str, episodes: Episodes, device: torch.device = CPU) -> Task:
-        """The episodes as raw items."""
+        """Return the episodes as a task of raw inputs."""
         task = Task.unchecked(episodes.support, send(episodes.support_labels, device), episodes.query, episodes.way)
         return task.map(lambda items: self.inputs(split, items, device))
 
     def training_task(self, step: int, device: torch.device) -> tuple[Task, Tensor, float]:
-        """This rank's tasks of a step, their queries' labels, and its weight among the ranks."""
+        """Return this rank's tasks for a step, their query labels, and the weight of this rank's loss."""
         size = self.tasks_per_step
         episodes = self.training_episodes(range(step * size, (step + 1) * size))
         return self.task("train", episodes, device), send(episodes.query_labels, device), 1.0
 
     def batch(self, step: int, device: torch.device = CPU) -> TrainingBatch:
-        """A pure function of the seed, the step and the rank."""
+        """Return a step's training batch, which depends only on the seed, the step and the rank."""
         task, labels, weight = self.training_task(step, device)
         seed = derive(self.seed, "step", step, rank_and_size()[0])
         return TrainingBatch(step, seed, task, labels, partial(self._validation_tasks, step), weight)
@@ -145,9 +145,10 @@ class EpisodeDataModule(LightningDataModule):
         return self.task("val", episodes, device), send(episodes.query_labels, device)
 
     def serve(self, method: Any) -> None:
-        """Suit the episodes to this method, or with None to no method, and centre its frozen encoder on them.
+        """Prepare the episodes for `method`, or for no method if it is None.
 
-        A Trainer's method is served by itself, with this data module or with its loaders alone.
+        This checks the task against the method and centres its frozen encoder on the training classes. It is called
+        automatically under a Trainer, whether that was given the data module or only its loaders.
         """
         if method is self._method:
             return
@@ -163,12 +164,12 @@ class EpisodeDataModule(LightningDataModule):
                 pieces = (self.inputs("train", some, device) for some in items.split(self.items_at_once or len(items)))
                 frozen.centre.copy_(torch.cat([frozen.features(piece) for piece in pieces]).mean(dim=0))
         if getattr(method, "wants_training_classes", False) and self.classes["train"]:
-            self._show_training_classes(method)
+            self._fit_on_training_classes(method)
 
     def _labelled_training_items(self) -> tuple[Tensor, Tensor]:
-        """Some items and their classes. With a fixed pool, a method may read no label outside it."""
+        """Return a sample of training items and their classes. With a fixed pool, only the pool's labels are used."""
         if (pool := self.pool) is None:
-            some = {c: items[:: -(-len(items) // STUDIED)] for c, items in self.members("train").items()}
+            some = {c: items[:: -(-len(items) // ITEMS_PER_CLASS)] for c, items in self.members("train").items()}
             classes = np.repeat(list(some), [len(items) for items in some.values()])
             return torch.from_numpy(np.concatenate(list(some.values()))).long(), torch.from_numpy(classes)
         labels = torch.cat([pool.support_labels, pool.query_labels], dim=1)
@@ -176,8 +177,8 @@ class EpisodeDataModule(LightningDataModule):
         pairs = torch.stack([items[known], pool.classes.gather(1, labels.clamp_min(0))[known]]).unique(dim=1)
         return pairs[0], pairs[1]
 
-    def _show_training_classes(self, method: Any) -> None:
-        from fsl.data.seen import remember  # It imports this module.
+    def _fit_on_training_classes(self, method: Any) -> None:
+        from fsl.data.seen import remember  # avoids a circular import
 
         if self.spec.train_tasks:
             self.check("train")
@@ -188,7 +189,7 @@ class EpisodeDataModule(LightningDataModule):
         remember(method.seen_classes, self)
 
     def _serve_features(self, frozen: Any) -> None:
-        """A chance to embed each item once with a `FrozenEncoder`. It is None for any other encoder."""
+        """A hook for a subclass to embed each item once. `frozen` is None unless the encoder is a `FrozenEncoder`."""
 
     @property
     def _trainers_method(self) -> Any:
@@ -197,7 +198,7 @@ class EpisodeDataModule(LightningDataModule):
         return method if hasattr(method, "check") else None
 
     def _serve_the_trainers_method(self) -> None:
-        # Not in `setup`, which comes before a checkpoint's weights are restored.
+        # `setup` is too early for this: it runs before a checkpoint's weights are restored.
         if (method := self._trainers_method) is not None:
             self.serve(method)
 
@@ -218,7 +219,7 @@ class EpisodeDataModule(LightningDataModule):
                 "Episodes never run out, so an epoch has no end. Give the Trainer max_steps, "
                 "or a whole number as limit_train_batches."
             )
-        # Built on the device, where a GPU can hold the images and augment them.
+        # Build batches on the device, so that a GPU can cache and augment the images.
         return TrainingLoader(self, partial(self.batch, device=trainer.strategy.root_device if trainer else CPU))
 
     def val_dataloader(self) -> EvaluationLoader:
@@ -226,7 +227,10 @@ class EpisodeDataModule(LightningDataModule):
         return self._evaluation_loader("val", {"val": self.val_episodes})
 
     def test_dataloader(self) -> EvaluationLoader:
-        """Under `queries`, and then under the other protocols if `all_protocols` or a transductive method asks."""
+        """The test episodes under `queries`, and under the other protocols too if `all_protocols` is on.
+
+        By default it is on for transductive methods.
+        """
         self._serve_the_trainers_method()
         every = self.spec.all_protocols
         every = getattr(self._method, "transductive", False) if every is None else every
@@ -234,7 +238,7 @@ class EpisodeDataModule(LightningDataModule):
         for protocol in [other for other in PROTOCOLS if every and other != self.spec.queries]:
             try:
                 sets[f"test_{protocol}"] = self.test_episodes(protocol)
-            except FslError as error:  # A further protocol is no reason to lose the run.
+            except FslError as error:  # An extra protocol that does not fit the data should not fail the run.
                 say(f"Not scored: {error}")
         return self._evaluation_loader("test", sets)
 
@@ -252,6 +256,6 @@ class EpisodeDataModule(LightningDataModule):
         ids = torch.cat([part.flatten() for each in sets.values() for part in (each.support, each.query)]).unique()
         items = ItemSet(ids, partial(self.inputs, split), self.items_at_once)
         size = sets[split].support.shape[1] + sets[split].query.shape[1]
-        # Whole multiples of what the method takes at once, so that the number of ranks changes no score.
+        # Use a multiple of the method's own batch size, so that scores do not depend on the number of ranks.
         piece = getattr(self._method, "tasks_at_once", lambda _: 1)(size)
         return EvaluationLoader(self, sets, items, (self.seed, split), piece * max(1, BATCH_ITEMS // size // piece))

@@ -1,4 +1,4 @@
-"""The rows of a CSV file with the lines that they take up, and the stray quotes that would make rows vanish."""
+"""Detect stray quotes in a CSV file, which would silently merge several rows into one cell."""
 
 import csv
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ FEW_LINES = 5
 
 class Record(NamedTuple):
     row: int  # as a spreadsheet numbers it
-    cells: list[str] | None  # None if its quotes are not in order
+    cells: list[str] | None  # None if the row's quotes are malformed
     lines: list[str]
 
 
@@ -38,13 +38,13 @@ def records(file: IO[str], separator: str, first_row: int, *, strict: bool = Tru
 
 
 def check_records(path: Path, rows: Iterator[Record], separator: str, width: int, *, failed: bool) -> None:
-    """Name the row that is too long, or whose stray quote swallows the rows below it.
+    """Raise FslError for a row that has too many cells, or whose stray quote swallows the rows below it.
 
-    `failed` says that the parser has refused the file.
+    `failed` is True if pandas has already rejected the file.
     """
     long: list[Record] = []
     quoted = 0  # rows with a separator inside a cell
-    starts: list[set[str]] = [set() for _ in range(width)]  # how each column's cells begin
+    starts: list[set[str]] = [set() for _ in range(width)]  # the kinds of first character in each column
     for record in rows:
         row, cells, lines = record
         if cells is None and (len(lines) > 1 or (failed and lines[0].count('"') % 2)):
@@ -62,9 +62,9 @@ def check_records(path: Path, rows: Iterator[Record], separator: str, width: int
             for seen, cell in zip(starts, [*raw, *[""] * width], strict=False):
                 seen.add(_start(cell))
 
-    # Two stray quotes make a valid cell of many lines. They differ from prose in that the lines look like rows.
+    # Two stray quotes make one valid multi-line cell. Unlike in real text, its lines look like rows of the table.
     suspects = [record for record in long if _holds_rows(record, separator, starts)]
-    # Where other cells are in quotes for good reason, a program wrote the file, and a short resemblance is chance.
+    # If other cells are properly quoted, a program wrote the file, so a resemblance over a few lines is chance.
     if quoted or len(long) > len(suspects):
         suspects = [record for record in suspects if len(record.lines) > FEW_LINES]
     if suspects and (width > 1 or len(long) <= 2):  # In a single column, any line looks like a row.

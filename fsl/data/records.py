@@ -1,4 +1,4 @@
-"""Tables whose files store names and types with the values: JSON Lines and Parquet."""
+"""Read JSON Lines and Parquet, which store column names and types with the values."""
 
 import json
 import re
@@ -13,11 +13,11 @@ from fsl.data.cells import check_names, column_name
 from fsl.data.dataset import check_size
 from fsl.errors import FslError
 
-BLANK = re.compile(r"(?:[\s\ufeff]|```\w*)*")  # with the fences of Markdown
+BLANK = re.compile(r"(?:[\s\ufeff]|```\w*)*")  # white space and Markdown code fences
 
 
 def read_json(path: Path, file: IO[str], counts_as: str) -> pd.DataFrame:
-    """One object for each row, on a line of its own or in an array. The rows are numbered from 1."""
+    """Read one JSON object per row, given one per line or in an array. Rows are numbered from 1."""
 
     def objects(text: str) -> Iterator[dict[str, Any]]:
         decoder, at, count = json.JSONDecoder(), 0, 0
@@ -29,14 +29,14 @@ def read_json(path: Path, file: IO[str], counts_as: str) -> pd.DataFrame:
             for record in value if isinstance(value, list) else [value]:
                 check_size(path, **{counts_as: (count := count + 1)})
                 if not isinstance(record, dict):
-                    raise FslError(f'Row {count} of {path} is no object. Write it as {{"id": …, "label": …}}.')
+                    raise FslError(f'Row {count} of {path} is not a JSON object. Write it as {{"id": …, "label": …}}.')
                 yield record
 
     return from_records(path, objects(file.read()))
 
 
 def from_records(path: Path, records: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
-    """A nested object gives columns such as `user.age`, and an absent key a missing cell."""
+    """Build a table from objects. A nested object gives columns like `user.age`. An absent key is a missing value."""
     named = cache(column_name)
 
     def flat(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

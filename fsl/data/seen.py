@@ -1,4 +1,4 @@
-"""No class that weights were trained or chosen on is scored as a test class of the same data."""
+"""Track the classes that weights were trained or validated on, so that none is later used as a test class."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -16,11 +16,11 @@ from fsl.episodes.spec import is_own
 from fsl.errors import FslError, term
 from fsl.files import digest
 
-Seen = dict[str, Any]  # the "train" and "val" classes of one data set, and what that set is known by
+Seen = dict[str, Any]  # the "train" and "val" classes of a data set, and hashes that identify the set
 
 
-def _marks(dataset: Dataset) -> dict[str, str]:
-    """The labels stay the same when images are resized or features reduced, and the class names in an edited copy."""
+def _hashes(dataset: Dataset) -> dict[str, str]:
+    """Hash a data set in three ways. The labels survive resizing and SVD, and the class names survive editing."""
     names, labels = list(dataset.class_names), hashlib.sha256(dataset.labels.astype(np.int64).tobytes()).hexdigest()
     labelled = digest([labels, names, dataset.inputs.ndim if isinstance(dataset.inputs, np.ndarray) else 0])
     return {"data_sha256": dataset.sha256, "labels_sha256": labelled, "classes_sha256": digest(sorted(names))}
@@ -31,8 +31,8 @@ def _names(dataset: Dataset, classes: Mapping[str, Sequence[int]]) -> dict[str, 
 
 
 def seen_in(data: EpisodeDataModule) -> Seen:
-    """Plain data, for a checkpoint."""
-    return _names(data.dataset, data.classes) | _marks(data.dataset) | {"origin": dict(data.dataset.origin)}
+    """Return a plain record of the data's training and validation classes, for a checkpoint."""
+    return _names(data.dataset, data.classes) | _hashes(data.dataset) | {"origin": dict(data.dataset.origin)}
 
 
 def remember(records: list[Seen], data: EpisodeDataModule) -> None:
@@ -50,38 +50,41 @@ def _same_files(a: Mapping[str, Any], b: Mapping[str, Any]) -> bool:
 
 
 def _drawn_again(seen: Seen, dataset: Dataset) -> Seen | None:
-    """For a record that holds how the split was drawn, in place of its classes."""
+    """Recover the classes of a format 1 record, which stores how its split was drawn. None if it is for other data."""
     draw, same_files = seen["draw"], _same_files(seen["origin"], dataset.origin)
     stored = draw["data"]
-    # Another data set in the same files is a part of this one, or its whole.
+    # Another data set in the same files is a subset or superset of this one.
     theirs = load_source(stored_source(stored)) if same_files and stored["name"] != dataset.name else dataset
     try:
         classes = resolve_split(theirs, stored.get("split"), draw["seed"], draw["way"])
     except FslError:
         if same_files:
             split = stored.get("split")
-            raise FslError(f"The checkpoint's classes are in {split}, which no longer fits. Restore it.") from None
+            raise FslError(
+                f"The checkpoint's classes are listed in {split}, which no longer matches the data. Restore it."
+            ) from None
         return None
     same = draw["sha256"] == digest([dataset.sha256, dataset.sha256, classes])
     alike = stored["name"] == dataset.name and len(classes["train"]) == draw["classes"]
     if not (same or alike or same_files):
         return None
-    mark = "data_sha256" if same else "classes_sha256"
-    return seen | _names(theirs, classes) | {mark: _marks(dataset)[mark]}
+    key = "data_sha256" if same else "classes_sha256"
+    return seen | _names(theirs, classes) | {key: _hashes(dataset)[key]}
 
 
 def _applies(seen: Seen, data: EpisodeDataModule) -> bool:
-    """Whether its classes are those of the same names in `data`.
+    """Whether the record's class names refer to the same classes in `data`.
 
-    Other data may well have classes of the same names, so a split that its user gave is held to the same data alone.
-    One that was drawn also steers clear of a likely copy: a set with the same classes, or with a seen class's name.
+    Unrelated data sets can share class names. So if the split was given, the record applies only to the same data. If
+    the split was drawn from the seed, it also applies to a likely copy: a data set with the same list of classes, or
+    with a class of the same non-numeric name.
     """
-    dataset, marks = data.dataset, _marks(data.dataset)
+    dataset, hashes = data.dataset, _hashes(data.dataset)
     if seen.get("data_sha256") == dataset.sha256 or _same_files(seen["origin"], dataset.origin):
         return True
     named = not all(name.lstrip("-").isdecimal() for name in (*seen["train"], *seen["val"]))
-    alike = seen.get("classes_sha256") == marks["classes_sha256"]
-    return (data.drew_split and (named or alike)) or (named and seen.get("labels_sha256") == marks["labels_sha256"])
+    alike = seen.get("classes_sha256") == hashes["classes_sha256"]
+    return (data.drew_split and (named or alike)) or (named and seen.get("labels_sha256") == hashes["labels_sha256"])
 
 
 def _seen_names(records: Sequence[Seen], data: EpisodeDataModule) -> dict[str, set[str]]:
@@ -101,7 +104,7 @@ def refuse_seen(records: Sequence[Seen], data: EpisodeDataModule, who: str = "Th
 
 
 def keep_unseen(records: Sequence[Seen], data: EpisodeDataModule) -> None:
-    """For data that is only tested on. Where the seed drew its split, test on every class that has not been seen."""
+    """For data that is used only for testing: if its split was drawn from the seed, test on all the unseen classes."""
     if data.drew_split:
         seen, names = _seen_names(records, data), data.dataset.class_names
         split = {

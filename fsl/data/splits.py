@@ -1,4 +1,4 @@
-"""Which classes are for training, validation and test."""
+"""Split a data set's classes into training, validation and test classes."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ FORMAT = 'JSON of the form {"train": [...], "val": [...], "test": [...]}'
 
 
 def read_split(path: Path) -> dict[str, list[str]]:
-    """Class names by split. They match by their text, so 3 and 3.0 are "3"."""
+    """Read the class names of each split. Numbers become text, so 3, 3.0 and "3" are the same class."""
     with reading(path, FORMAT):
         content = json.loads(path.read_bytes())
     lists = {key.strip().lower(): value for key, value in content.items()} if isinstance(content, dict) else {}
@@ -45,15 +45,15 @@ def check_class_counts(source: Source, folder: Path, split: Mapping[str, Sequenc
 
 
 def split_off(names: Sequence[str], count: int) -> tuple[list[str], list[str]]:
-    """Set `count` classes aside. Ranking by a hash gives the same ones under every seed and NumPy version."""
+    """Return the other classes and `count` held-out ones, chosen by hash, so that no seed or NumPy version matters."""
     ranked = sorted(names, key=digest)
     return sorted(ranked[count:]), sorted(ranked[:count])
 
 
 def seeded_split(names: Sequence[str], seed: int, way: int) -> dict[str, list[str]]:
-    """A fifth of the classes each for validation and test, or `way` of them if that is more.
+    """Give validation and test a fifth of the classes each, or `way` classes if that is more.
 
-    If there are too few for three such splits, all are test classes, for a method that does not train.
+    If there are too few classes for three splits, all become test classes, which suits a method that does not train.
     """
     ranked = sorted(set(names), key=lambda name: digest([seed, name]))
     size = min(max(way, len(ranked) // 5), len(ranked) // 3)
@@ -63,7 +63,7 @@ def seeded_split(names: Sequence[str], seed: int, way: int) -> dict[str, list[st
 
 
 def named_split(split: Mapping[str, Sequence[str | int]], by_id: Sequence[str] = ()) -> dict[str, list[str]]:
-    """Class names for all three splits. A whole number that is a position in `by_id` stands for the name there."""
+    """Return the class names of all three splits. An integer is looked up in `by_id`, if it is in range."""
     for key, classes in split.items():
         if key not in SPLITS:
             raise unknown("split", key, SPLITS)
@@ -78,10 +78,10 @@ def named_split(split: Mapping[str, Sequence[str | int]], by_id: Sequence[str] =
 
 
 def resolve_split(dataset: Dataset, split: Split | None, seed: int, way: int) -> dict[str, list[int]]:
-    """The class indices of each split: from `split`, else the data set's own, else the seed's."""
+    """Return each split's class indices, from `split`, or else the data set's own split, or else one drawn by seed."""
     names: Mapping[str, Sequence[str]]
     if isinstance(split, Mapping):
-        numbered = any(name.isdecimal() for name in dataset.class_names)  # Then a number is a name.
+        numbered = any(name.isdecimal() for name in dataset.class_names)  # If so, a number is a name and not an index.
         names, source = named_split(split, () if numbered else dataset.class_names), "split="
     elif split is not None:
         names, source = read_split(Path(split)), str(split)

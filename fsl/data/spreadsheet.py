@@ -1,4 +1,4 @@
-"""Rows under a header, from a CSV file, a workbook, JSON Lines, Parquet or a graph's XML. They all read alike."""
+"""Read a table from CSV, a workbook, JSON Lines, Parquet, GraphML or GEXF. Every format gives the same result."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -20,7 +20,7 @@ from fsl.data.workbook import read_workbook
 from fsl.errors import FslError, reading, term
 
 MAX_BYTES = 20 * 10**9
-SMALL_BYTES = 10**6  # Up to here, parsing is as quick as counting.
+SMALL_BYTES = 10**6  # Up to this size, parse the file without counting its rows first.
 KINDS = {WORKBOOKS: "a workbook", PARQUET: "a Parquet file", JSON: "JSON Lines", GRAPHS: "a graph"}
 
 
@@ -31,7 +31,7 @@ class Spreadsheet:
     layout: Layout | None = None  # of a CSV file
 
     def refuse(self, faulty: pd.Series, fault: str) -> None:
-        """Name the first row that `faulty` marks, if any. `fault` may use {value}, from the column of that name."""
+        """Raise FslError for the first row marked in `faulty`. {value} in `fault` is its `faulty.name` cell."""
         if faulty.any():
             raise FslError(self.about(faulty, fault))
 
@@ -48,9 +48,9 @@ class Spreadsheet:
         return replace(self, rows=self.rows[~marked])
 
     def without_headers(self) -> "Spreadsheet":
-        """Less the copies of the header that joining files leaves behind."""
+        """Drop repeated header rows, which appear when files are concatenated."""
         names = [*self.rows.columns]
-        if len(names) < 2:  # In a single column, the word may be an item.
+        if len(names) < 2:  # With a single column, the header's word could be an item.
             return self
         rows = self.rows
         for name in names:
@@ -75,16 +75,16 @@ def read_spreadsheet(
     sheet: str | None = None,
     graph: Columns | None = None,
 ) -> Spreadsheet:
-    """The named columns are text, with "" for an empty cell. The others are as `cells.tidied` leaves them.
+    """Read a table. Required and optional columns are text, with "" for an empty cell. The others are as in `tidied`.
 
     Args:
         required: columns that the header must have.
-        optional: further columns by which the header is known.
-        encoding: that of a text file.
-        code_page: its encoding only if it is not in Unicode.
-        counts_as: "rows" or "edges", for the limit on their number and for which table of a graph's file is read.
+        optional: other columns that help to recognise the header.
+        encoding: the encoding of a text file.
+        code_page: like `encoding`, but used only if the file is not Unicode.
+        counts_as: "rows" or "edges". It selects the size limit, and which table of a graph file to read.
         sheet: the name of a workbook's sheet.
-        graph: the columns' names, if the file may hold both nodes and edges.
+        graph: the column names, if the file may hold both nodes and edges.
     """
     suffix, named, layout = path.suffix.lower(), {*required, *optional}, None
     with reading(path, next((kind for suffixes, kind in KINDS.items() if suffix in suffixes), "a CSV file")):
@@ -108,7 +108,7 @@ def read_spreadsheet(
             raise no_header(path, required)
         # A column with no name is a row counter or a stray separator, and not data.
         columns = {name: column for name, column in rows.items() if name and isinstance(name, str)}
-        rows = pd.DataFrame({name: tidied(_unlisted(path, column, named)) for name, column in columns.items()})
+        rows = pd.DataFrame({name: tidied(_join_lists(path, column, named)) for name, column in columns.items()})
     rows = rows.dropna(how="all")
     if len(rows) and str(rows.iat[-1, 0]) == "```" and rows.iloc[-1, 1:].isna().all():  # pasted from Markdown
         rows = rows.iloc[:-1].copy()
@@ -132,8 +132,8 @@ def _read_csv(
         return read_rows(path, file, header), Layout(**asdict(header), encoding=encoding)
 
 
-def _unlisted(path: Path, column: pd.Series, named: Collection[str]) -> pd.Series:
-    """A list in a named column, such as an item's several labels, is written as a;b."""
+def _join_lists(path: Path, column: pd.Series, named: Collection[str]) -> pd.Series:
+    """Join the lists in a required or optional column, such as an item's labels, as a;b. Reject lists elsewhere."""
     lists = (np.ndarray, list, dict)
     if column.dtype != object or not any(isinstance(cell, lists) for cell in column):
         return column

@@ -1,4 +1,4 @@
-"""The endings by which a table's format is known. Any other file is taken for CSV."""
+"""The file suffixes that select a table's format. Any other file is read as CSV."""
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")

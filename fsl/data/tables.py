@@ -1,4 +1,4 @@
-"""A user's table of items, and the edges between them."""
+"""Read a user's table of items, and the table of edges between them."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -20,17 +20,17 @@ from fsl.data.totals import without_totals
 from fsl.data.workbook import SeveralSheets
 from fsl.errors import FslError, term
 
-ESCAPED = re.compile(r"'(?= *[=+\-@\t\r])")  # the apostrophe that keeps a spreadsheet from running a cell
+ESCAPED = re.compile(r"'(?= *[=+\-@\t\r])")  # the apostrophe that stops a spreadsheet from running a formula
 
 
 @dataclass(frozen=True, eq=False)
 class ItemTable:
     path: Path
-    frame: pd.DataFrame  # the features by id, under names in lower case: text, or numbers where the file stores them
-    cells: pd.DataFrame  # likewise, with the ids and the ignored columns too
+    frame: pd.DataFrame  # the feature columns, indexed by id, with lower-case names
+    cells: pd.DataFrame  # the same, plus the id column and the ignored columns
     labels: list[str | None]
     rows: np.ndarray  # each item's row, as a spreadsheet numbers it
-    numbered: bool  # whether those numbers are the ids, for want of a column
+    numbered: bool  # whether the row numbers are the ids, because the table has no id column
 
 
 def read_items(
@@ -41,10 +41,10 @@ def read_items(
     classes: Collection[str] = (),
     multilabel: bool | None = None,
 ) -> ItemTable:
-    """In the file's order. No cell is typed here: `007`, `NA` and `3,5` stay as they are, and only "" is missing.
+    """Read the items in file order, without inferring types: `007`, `NA` and `3,5` stay text, and only "" is missing.
 
-    The frame's `attrs` hold the file's `folder`, and a CSV file's `separator`. `read_label_column` explains `classes`
-    and `multilabel`.
+    A cell is a number only if the file stores it as one. The frame's `attrs` hold the file's `folder`, and a CSV file's
+    `separator`. See `read_label_column` for `classes` and `multilabel`.
     """
     columns = source.columns or Columns()
     id_, label, text = (column_name(name) for name in (columns.id, columns.label, columns.text))
@@ -81,7 +81,9 @@ def read_items(
 
 def _item_rows(path: Path, source: Source, required: Sequence[str], named: Sequence[str]) -> Spreadsheet:
     if source.sheet and path.suffix.lower() not in WORKBOOKS:
-        raise FslError(f"{term('sheet')}={source.sheet} has no effect on {path}, which is no workbook. Leave it out.")
+        raise FslError(
+            f"{term('sheet')}={source.sheet} has no effect on {path}, which is not a workbook. Leave it out."
+        )
     graph = source.columns or Columns() if source.name == "graph" else None
     try:
         return read_spreadsheet(path, required, named, encoding=source.encoding, sheet=source.sheet, graph=graph)
@@ -90,7 +92,7 @@ def _item_rows(path: Path, source: Source, required: Sequence[str], named: Seque
 
 
 def _refuse_footnotes(sheet: Spreadsheet, label: str) -> None:
-    """A remark below the table lands in its first column. If that holds the labels, it would become a class."""
+    """Reject a footnote below the table. It is in the first column, so if that holds labels it would become a class."""
     rows = sheet.rows
     if rows.columns[0] == label and len(rows.columns) > 1:
         lone = rows[~rows[label].duplicated(keep=False)]
@@ -99,7 +101,7 @@ def _refuse_footnotes(sheet: Spreadsheet, label: str) -> None:
 
 
 def read_edges(path: Path, source: Source, items: ItemTable) -> pd.DataFrame:
-    """The columns source and target, which hold ids, and weight. A weight of 0 means no edge."""
+    """Return the edges, with the columns source and target (node ids) and weight. A weight of 0 means no edge."""
     columns = source.columns or Columns()
     ends, weight = [column_name(columns.source), column_name(columns.target)], column_name(columns.weight)
     if items.numbered:
@@ -110,20 +112,22 @@ def read_edges(path: Path, source: Source, items: ItemTable) -> pd.DataFrame:
     required = ends + [weight] * (columns.weight != Columns().weight)
     ids = items.frame.index
     sheet = read_spreadsheet(path, required, encoding=source.encoding, counts_as="edges", graph=columns)
-    if ids.isin(ends).sum() < 2:  # A flow network may well join "source" to "target".
+    if ids.isin(ends).sum() < 2:  # A flow network may have nodes called "source" and "target".
         sheet = sheet.without_headers()
 
     edges = {}
     for key, end in zip(("source", "target"), ends, strict=True):
         found = positions(ids, sheet.rows[end])
         advice = "Add that node, or remove the row."
-        sheet.refuse(found < 0, f"has the {end} '{{value}}', which is no id in {items.path.name}. {advice}")
+        sheet.refuse(found < 0, f"has the {end} '{{value}}', which is not an id in {items.path.name}. {advice}")
         edges[key] = pd.Series(ids.to_numpy()[found], dtype=object)
     if weight in sheet.rows and weight not in ends and (texts(sheet.rows[weight].dropna().head(1)) != "").any():
         values = read_numbers(sheet.rows[weight], number_formats(sheet.rows, [], forced=[weight])[weight])[0]
         weights = pd.Series(values, sheet.rows.index, name=weight)
         sheet.refuse(weights < 0, "has the negative weight {value}. Weights must be 0 or more.")
-        sheet.refuse(weights.isna(), "has a weight that is empty or no finite number. Give it one, or 0 for no edge.")
+        sheet.refuse(
+            weights.isna(), "has a weight that is empty or not a finite number. Give it one, or 0 for no edge."
+        )
         return pd.DataFrame(edges | {"weight": values})
     some = sheet.rows.head(1000).dropna(axis=1, how="all")
     with silenced():
@@ -138,12 +142,12 @@ def unescaped(cell: str) -> str:
 
 
 def positions(ids: pd.Index, column: pd.Series) -> pd.Series:
-    """Where each cell is among `ids`, or −1. If no id is spelled just so, 7.0 is 7, and '=a is =a."""
+    """Return each cell's position in `ids`, or −1. Without an exact match, 7.0 matches 7, and '=a matches =a."""
     found = ids.get_indexer(pd.Index(column, object))
     if (lost := found < 0).any():
         spelled: dict[str, int] = {}
         for i, name in enumerate(ids):
-            key = whole(tidy(name.encode(errors="backslashreplace").decode()))  # as a file's name is written
+            key = whole(tidy(name.encode(errors="backslashreplace").decode()))  # as fsl writes a file name
             spelled[key] = -1 if key in spelled else i
         found[lost] = [spelled.get(whole(unescaped(cell)), -1) for cell in column[lost]]
     return pd.Series(found, column.index, name=column.name)

@@ -1,4 +1,4 @@
-"""The sheet of a workbook that holds a table."""
+"""Find and read the sheet of a workbook that holds the table."""
 
 import csv
 import io
@@ -15,7 +15,7 @@ from fsl.errors import FslError, unknown
 
 
 class SeveralSheets(FslError):
-    """Reading one sheet alone could leave out rows."""
+    """More than one sheet matches, so reading just one could leave out rows."""
 
 
 class Sheet(NamedTuple):
@@ -27,9 +27,9 @@ class Sheet(NamedTuple):
 def read_workbook(
     path: Path, required: Sequence[str], optional: Sequence[str], name: str | None, unlike: Collection[str]
 ) -> pd.DataFrame:
-    """The sheet of that name, or else the visible one whose header has the most of these columns.
+    """Read the sheet called `name`, or else the visible sheet whose header has the most of these columns.
 
-    Of two such sheets, one that has all the columns in `unlike` gives way.
+    In a tie, a sheet that has all the columns in `unlike` loses. That tells a graph's nodes from its edges.
     """
 
     def fit(sheet: Sheet) -> tuple[bool, int, bool]:
@@ -43,12 +43,12 @@ def read_workbook(
     names = {*chosen.header.names} - {""}
     others = [sheet for sheet in sheets if sheet is not chosen and sheet.rows and fit(sheet)[2]]
     for other in others:
-        # The unlabelled rows may be on a sheet of their own, which lacks the column of labels.
+        # The unlabelled rows may be on a separate sheet, with no label column.
         lacking = names - (theirs := {*other.header.names} - {""})
         if fit(other) == fit(chosen) or (len(lacking) == 1 and lacking <= {*required} and names - lacking == theirs):
             raise SeveralSheets(
-                f"{path} has such a table on both the sheets '{chosen.name}' and '{other.name}'. "
-                "Put all the rows on one sheet, and remove the other."
+                f"{path} has a matching table on both the sheets '{chosen.name}' and '{other.name}'. Put all the rows "
+                "on one sheet, and remove the other."
             )
     if any(fit(other)[0] for other in others):
         say(f"Only the sheet '{chosen.name}' of {path} is read.")

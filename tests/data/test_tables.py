@@ -148,13 +148,13 @@ def test_an_encoding_that_the_text_shows_is_found_even_far_into_a_file(encoding,
 @pytest.mark.parametrize("text", ["x", "please send me the money back as the parcel was damaged when it arrived"])
 def test_an_encoding_that_a_few_words_cannot_show_must_be_named(text):
     content = ("id,label,text\n" + "".join(f"{i},,{text}\n" for i in range(50)) + "a,błąd,\n").encode("cp1250")
-    with pytest.raises(FslError, match=r"cannot be told from its text\. Name it with encoding"):
+    with pytest.raises(FslError, match=r"cannot be detected\. Name it with encoding"):
         items(content)
     assert items(content, encoding="cp1250").labels[-1] == "błąd"
 
 
 def test_a_wrong_encoding_is_named():
-    for encoding, message in (("utf-8", "not in the utf-8 encoding. Name its own with encoding"), ("x", "no known")):
+    for encoding, message in (("utf-8", "not in the utf-8 encoding. Give its encoding with"), ("x", "not a known")):
         with pytest.raises(FslError, match=message):
             items(ITEMS.encode("cp1252"), encoding=encoding)
 
@@ -320,7 +320,7 @@ def test_json_may_nest_objects_list_labels_and_leave_keys_out():
 
 @pytest.mark.parametrize(
     ("line", "fault"),
-    [('{"id": 2,}', r"Line 2 .* not valid JSON"), ("7", r"Row 2 .* no object"), ('{"x": [1]}', "holds lists")],
+    [('{"id": 2,}', r"Line 2 .* not valid JSON"), ("7", r"Row 2 .* not a JSON object"), ('{"x": [1]}', "holds lists")],
 )
 def test_a_bad_json_line_is_named(line, fault):
     with pytest.raises(FslError, match=fault):
@@ -363,7 +363,7 @@ def test_edges_have_ids_and_weights(capsys):
     assert edges("source,target,calls\n1,2,5\n", columns={"weight": "Calls"}) == [["1", "2", 5]]
 
 
-@pytest.mark.parametrize(("weight", "fault"), [("-1", "the negative weight -1"), ("", "empty"), ("x", "no finite")])
+@pytest.mark.parametrize(("weight", "fault"), [("-1", "the negative weight -1"), ("", "empty"), ("x", "not a finite")])
 def test_a_bad_weight_is_named(weight, fault):
     with pytest.raises(FslError, match=rf"Row 3 of e\.csv has .*{fault}"):
         edges(f"source,target,weight\n1,2,1\n2,3,{weight}\n")

@@ -1,1 +1,1 @@
-"""A person's labels: which item each belongs to, the files that hold them, and the journal that backs those up."""
+"""A user's labels: matching each to its item, the files that hold them, and the journal that backs them up."""

@@ -1,4 +1,4 @@
-"""A label as a file holds it, and the classes that it names."""
+"""Convert between a label cell and the list of classes in it."""
 
 from collections.abc import Iterable
 
@@ -12,5 +12,5 @@ def classes_in(label: str | None, *, multilabel: bool) -> list[str]:
 
 
 def joined(classes: Iterable[str]) -> str:
-    """Several classes, or none, as one label."""
+    """Write a list of classes, which may be empty, as one label."""
     return ";".join(sorted({*classes})) or NONE

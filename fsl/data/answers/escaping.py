@@ -1,4 +1,4 @@
-"""Keeping a spreadsheet from running a cell of a CSV file."""
+"""Escape CSV cells that a spreadsheet would run as formulas."""
 
 import re
 from typing import Any

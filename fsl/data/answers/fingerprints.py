@@ -1,8 +1,8 @@
-"""A short fingerprint of each item's content. Users' files store them, so what they cover must never change.
+"""Short hashes of each item's content. Users' files store them, so the way they are computed must never change.
 
-A row's is `r`, a tag of its columns' names, and a hash of its cells. It survives another order of rows or columns, and
-a spreadsheet's respelling of numbers and dates. A photo's is `p` and a hash of its bytes, and `n` marks a graph's node
-that has no cells.
+A row's fingerprint is `r`, a tag for its column names, and a hash of its cells. It stays the same if rows or columns
+are reordered, or a spreadsheet reformats numbers and dates. A photo's is `p` and a hash of its bytes. A graph node that
+has no table row has the prefix `n`.
 """
 
 import hashlib
@@ -19,7 +19,7 @@ import scipy.sparse as sp
 
 FINGERPRINT = re.compile(r"(r[0-9a-f]{6}-|[pn])[0-9a-f]{12}")
 TAGS = 16**6
-SEARCHED = 50_000  # sets of columns, to find the one that a tag stands for
+MAX_SUBSETS = 50_000  # the most sets of columns to try when looking for the one that matches a tag
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}  # pandas writes these back as empty cells.
 DATE = r"^(\d{4}|\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d?)(?:[ T](\d\d?):(\d\d)(?::(\d\d))?)?$"
 PHOTO = r"(?i).+\.(?:jpe?g|png|gif|bmp|tiff?|webp|hei[cf]|avif)"
@@ -45,7 +45,7 @@ def _file_hash(path: Path) -> int:
     try:
         with path.open("rb") as file:
             return _hash(hashlib.file_digest(file, "sha256").digest())
-    except (OSError, ValueError):  # It cannot be labelled either.
+    except (OSError, ValueError):  # An unreadable photo cannot be labelled anyway.
         return _hash(path.name)
 
 
@@ -54,7 +54,7 @@ def of_photos(paths: Iterable[Path]) -> list[str]:
 
 
 def of_nodes(ids: Sequence[str], edges: sp.csr_array) -> list[str]:
-    """For nodes with no cells. A name identifies one, but a mere number does so only with its neighbours."""
+    """Fingerprint nodes that have no cells, by their id. If the id is a number, hash the neighbours' ids too."""
     names = np.array([_hash(name) for name in ids], np.uint64)
     around, pairs = np.zeros_like(names), edges.tocoo()
     np.add.at(around, pairs.row, _mixed(names[pairs.col]))
@@ -73,7 +73,7 @@ def _tag(names: Iterable[str]) -> int:
 
 
 def of_rows(cells: pd.DataFrame, folder: Path) -> list[str]:
-    """A cell that names a photo in `folder` counts by that photo's bytes."""
+    """Fingerprint each row. A cell that names a photo in `folder` is hashed by that photo's bytes."""
     sums = np.zeros(len(cells), np.uint64)
     for name, column in cells.items():
         codes, values = pd.factorize(column)
@@ -84,25 +84,28 @@ def of_rows(cells: pd.DataFrame, folder: Path) -> list[str]:
 
 
 def columns_of(fingerprint: str, read: Sequence[str], present: Sequence[str]) -> list[str] | None:
-    """The columns that a row's fingerprint was made from, if they are `present`, and are near to those now `read`."""
+    """Return the columns that a row's fingerprint was made from, or None if they are not found.
+
+    The search tries subsets of `present`, starting with those that differ least from the columns now `read`.
+    """
     wanted, tags = int(fingerprint[1:7], 16), {name: _hash(name) for name in present}
     steps, start = {name: -tag if name in read else tag for name, tag in tags.items()}, _tag(read)
     changes = chain.from_iterable(combinations(present, count) for count in range(len(present) + 1))
-    for changed in islice(changes, SEARCHED):
+    for changed in islice(changes, MAX_SUBSETS):
         if (start + sum(steps[name] for name in changed)) % TAGS == wanted:
             return [name for name in present if (name in read) != (name in changed)]
     return None
 
 
 def _number_bits(numbers: np.ndarray) -> np.ndarray:
-    """Fractions count to about ten digits, since programs differ in how they write the last ones."""
+    """Round non-integers to about ten digits, because programs differ in how they write the last ones."""
     mantissas, exponents = np.frexp(numbers)
     rounded = np.ldexp(np.round(mantissas * 2**32), exponents - 32)
     return (np.where(numbers == np.trunc(numbers), numbers, rounded) + 0.0).view(np.uint64)
 
 
 def _cell_bits(values: pd.Series, folder: Path) -> tuple[np.ndarray, np.ndarray]:
-    """64 bits for each of a column's distinct values, and whether it is more than a mark for a missing one."""
+    """Return 64 bits for each distinct value of a column, and a mask that is False for missing-value markers."""
     if values.dtype.kind in "bf":
         return _number_bits(values.to_numpy(float)), np.ones(len(values), bool)
     texts = values.astype(str).str.strip()
@@ -120,7 +123,7 @@ def _cell_bits(values: pd.Series, folder: Path) -> tuple[np.ndarray, np.ndarray]
 
 
 def photo_path(cell: str, folder: Path) -> Path | None:
-    """The file that a cell names. Windows and macOS have their own ways to spell it."""
+    """Return the file that a cell names, or None. It also tries Windows separators and macOS accents."""
     for spelling in (cell, cell.replace("\\", "/"), unicodedata.normalize("NFD", cell)):
         with suppress(OSError):  # The cell may be too long for a file's name.
             if (path := folder / spelling).is_file():

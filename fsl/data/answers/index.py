@@ -1,4 +1,4 @@
-"""Finding the item that a stored label belongs to."""
+"""Find the item that a stored label belongs to."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
@@ -14,14 +14,14 @@ from fsl.data.tables import positions
 
 
 class Key(NamedTuple):
-    """An item as it was when it was labelled. Without a fingerprint, the id alone decides."""
+    """An item's id and fingerprint at the time it was labelled. With no fingerprint, it is matched by id alone."""
 
     id: str
     fingerprint: str = ""
 
 
 def shown(name: str) -> str:
-    """An id as files and pages have it: a photo's name need not be valid Unicode."""
+    """Escape an id for files and web pages, because a photo's file name may not be valid Unicode."""
     return name if name.isascii() else name.encode(errors="backslashreplace").decode()
 
 
@@ -29,9 +29,10 @@ class ItemIndex:
     """The items' ids and fingerprints, by position.
 
     Args:
-        own_ids: whether the user chose the ids. They then tell apart items of equal content, which row numbers and
-            file names do not.
-        earlier: given a fingerprint of another set of columns, those of all items in that set, if it is still there.
+        own_ids: whether the user chose the ids. Such ids distinguish items with equal content. Row numbers and file
+            names do not.
+        earlier: takes a fingerprint that was made from a different set of columns, and returns every item's fingerprint
+            for that set, or nothing if those columns are gone.
     """
 
     def __init__(
@@ -52,7 +53,7 @@ class ItemIndex:
 
     @classmethod
     def of_rows(cls, cells: pd.DataFrame, read: Sequence[str], folder: Path, *, own_ids: bool) -> Self:
-        """`cells` has every column but the labels, by id. Those that are `read` are the rows' content."""
+        """Index a table. `cells` has every column except the labels. The columns in `read` are fingerprinted."""
 
         def earlier(fingerprint: str) -> Sequence[str]:
             names = fingerprints.columns_of(fingerprint, read, list(cells.columns))
@@ -73,7 +74,7 @@ class ItemIndex:
         return Key(tidy(self.ids[item]), self.fingerprints[item])
 
     def named(self, ids: Sequence[str]) -> list[int | None]:
-        """The item of each id, however a spreadsheet has respelled it."""
+        """Return the position of each id, or None. It allows for ids that a spreadsheet has reformatted."""
         found = [self.position.get(name) for name in ids]
         if lost := [i for i, item in enumerate(found) if item is None]:
             again = positions(pd.Index(self.ids, object), pd.Series([ids[i] for i in lost], dtype=object))
@@ -94,30 +95,38 @@ class ItemIndex:
         return self._by_content[scheme].get(fingerprint, [])
 
     def matches(self, keys: Sequence[Key]) -> list[list[int]]:
-        """For each key by itself, the item that still has its id and content, or else all that it could be."""
+        """For each key separately, return the item with its id and content, or else all the items that it could be."""
         found = []
         for key, item in zip(keys, self.named([key.id for key in keys]), strict=True):
-            twins = self.with_content(key.fingerprint)
-            exact = item is not None and (not key.fingerprint or item in twins)
-            found.append([item] if item is not None and exact else twins if len(twins) == 1 or not self.own_ids else [])
+            same_content = self.with_content(key.fingerprint)
+            exact = item is not None and (not key.fingerprint or item in same_content)
+            found.append(
+                [item]
+                if item is not None and exact
+                else same_content
+                if len(same_content) == 1 or not self.own_ids
+                else []
+            )
         return found
 
     def locate(self, keys: Sequence[Key], taken: Collection[int] = ()) -> list[int | None]:
-        """The item of each key, or None. No item is given twice, and none that is `taken`.
+        """Return the item of each key, or None. No item is returned twice, and none in `taken` is returned.
 
-        A key first gets the item that still has its id and its content, and failing that one with its content.
+        A key matches the item that has both its id and its content, or failing that an item with its content.
         """
         found: list[int | None] = [None] * len(keys)
         used, named = set(taken), self.named([key.id for key in keys])
-        twins = {each: set(self.with_content(each)) for each in {key.fingerprint for key in keys}}
+        same_content = {each: set(self.with_content(each)) for each in {key.fingerprint for key in keys}}
         moved = []
         for i, (key, item) in enumerate(zip(keys, named, strict=True)):
-            if item is not None and item not in used and (not key.fingerprint or item in twins[key.fingerprint]):
+            if item is not None and item not in used and (not key.fingerprint or item in same_content[key.fingerprint]):
                 found[i] = item
                 used.add(item)
             else:
                 moved.append(i)
-        free = {each: iter(sorted(items)) for each, items in twins.items() if len(items) == 1 or not self.own_ids}
+        free = {
+            each: iter(sorted(items)) for each, items in same_content.items() if len(items) == 1 or not self.own_ids
+        }
         for i in sorted(moved, key=lambda i: (len(keys[i].id), keys[i].id)):  # Row 2 comes before row 10.
             if (
                 item := next((each for each in free.get(keys[i].fingerprint, ()) if each not in used), None)

@@ -1,7 +1,7 @@
-"""The journal of a labels file: all that was answered, edited, rejected, kept or skipped, in SQLite.
+"""The journal of a labels file: an SQLite log of every answer, edit, rejection, confirmation and skip.
 
-It lies beside the file, and only its owner can read it. Events are only ever added. It is also the lock by which
-several reviews share the file.
+It is stored beside the labels file, and only its owner can read it. It is append-only. It also serves as the lock that
+lets several reviews share one labels file.
 """
 
 import os
@@ -18,8 +18,8 @@ from fsl.errors import FslError
 from fsl.files import writing
 
 FORMAT = 1
-SAMPLE = "sample"  # the action that says that the file is a random sample
-WAIT = 60  # seconds, for another process to finish with it
+SAMPLE = "sample"  # the action that marks the labels file as a random sample
+WAIT = 60  # seconds to wait for another process to release the lock
 TABLES = (
     "events (number INTEGER PRIMARY KEY, time REAL, action TEXT, id TEXT, fingerprint TEXT, label TEXT, asked TEXT)",
     "secrets (name TEXT PRIMARY KEY, value TEXT)",
@@ -27,12 +27,14 @@ TABLES = (
 
 
 class Event(NamedTuple):
-    """`action` is "answer", "edit" (seen in the file), "forget" (an overwritten answer), SAMPLE, or a mark."""
+    """A journal entry. `action` is "answer", "edit" (a change found in the file), "forget" (a lost answer that the user
+    gave up), SAMPLE, or one of the marks in marks.py.
+    """
 
     action: str
     key: Key
     label: str | None = None
-    asked: str | None = None  # how the item came up, such as "random", "doubtful" or "grid"
+    asked: str | None = None  # why the item was shown, such as "random", "doubtful" or "grid"
 
 
 def journal_path(labels: Path) -> Path:
@@ -41,24 +43,24 @@ def journal_path(labels: Path) -> Path:
 
 
 class Journal:
-    """Use it within `held`, from one thread at a time."""
+    """A journal's events. Use it inside `held`, from one thread at a time."""
 
     def __init__(self, labels: Path) -> None:
         self.path = journal_path(labels)
         self.events: list[Event] = []
-        self.token = secrets.token_urlsafe(24)  # replaced by the stored one, so that a page outlasts a restart
+        self.token = secrets.token_urlsafe(24)  # The stored token replaces it, so an open page survives a restart.
         self._database: sqlite3.Connection
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Up to date, and closed to other processes. The system frees it if this one dies."""
+        """Lock the journal and read its new events. The operating system releases the lock if this process dies."""
         if not self.path.exists():
             with writing(self.path):
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
         with self._connected():
             self._database.execute("BEGIN EXCLUSIVE")
-            self._database.execute("PRAGMA locking_mode = EXCLUSIVE")  # The lock outlasts each commit.
+            self._database.execute("PRAGMA locking_mode = EXCLUSIVE")  # Keep the lock after each commit.
             if not self._version():
                 self._create()
             self._catch_up()
@@ -66,7 +68,7 @@ class Journal:
             yield
 
     def read(self) -> list[Event]:
-        """The events, for a reader that changes nothing."""
+        """Return the events, without creating or changing the journal."""
         with self._connected():
             if self._version():
                 self._catch_up()
@@ -93,7 +95,7 @@ class Journal:
             self._database.execute(f"CREATE TABLE {table}")
         self._database.execute(f"PRAGMA user_version = {FORMAT}")
         self._database.execute("INSERT INTO secrets VALUES ('token', ?)", [self.token])
-        self._insert(self.events)  # There are some if it was deleted while a review ran.
+        self._insert(self.events)  # Not empty if the journal was deleted during a review.
 
     def _catch_up(self) -> None:
         run = self._database.execute
@@ -110,7 +112,7 @@ class Journal:
 
     @contextmanager
     def adding(self, events: Sequence[Event]) -> Iterator[None]:
-        """The events are on disk before the block runs, and are withdrawn if it fails."""
+        """Commit the events before the block runs, and delete them again if it fails."""
         self._database.execute("BEGIN")
         self._insert(events)
         self._database.execute("COMMIT")
@@ -127,14 +129,14 @@ class Journal:
 
 
 class History:
-    """What the events say of the file's labels.
+    """The state of a labels file, replayed from its journal.
 
     Attributes:
-        labels: what the file held when it was last seen.
-        lost: the answers that an edit of the file removed or reverted, until they are restored or forgotten.
-            None is for a label that was taken back, and has returned.
-        known: every row that the file has had.
-        asked: how each answered item came up, in the order of the answers.
+        labels: the labels in the file when it was last read.
+        lost: the answers that an edit of the file removed or reverted, until they are restored or forgotten. None means
+            that the user had removed a label, and the edit brought it back.
+        known: every item that the file has ever labelled.
+        asked: why each answered item was shown, in the order of the answers.
     """
 
     def __init__(self) -> None:
@@ -142,7 +144,7 @@ class History:
         self.lost: dict[Key, str | None] = {}
         self.asked: dict[Key, str] = {}
         self.known: dict[Key, None] = {}
-        self._answered: set[tuple[Key, str | None]] = set()  # those of `_earlier` that came from the page
+        self._answered: set[tuple[Key, str | None]] = set()  # the part of `_earlier` given on the review page
         self._earlier: set[tuple[Key, str | None]] = set()
         self._read = 0
 
@@ -162,7 +164,7 @@ class History:
         before = self.labels.pop(key, None)
         if label is not None:
             self.labels[key] = label
-        # An editor that opened the file earlier writes back a label that it held then, or none.
+        # An editor that opened the file earlier saves the label that the file had then, or no label.
         stale = label is None or self.had(key, label)
         if action == "answer" or not stale or self.lost.get(key, "") == label:
             self.lost.pop(key, None)

@@ -1,4 +1,4 @@
-"""Reading a labels file: which rows are a person's labels, and which item each belongs to."""
+"""Read a labels file: find which rows hold the user's labels, and which item each belongs to."""
 
 import os
 from collections import defaultdict
@@ -20,16 +20,16 @@ from fsl.data.tables import unescaped
 from fsl.errors import FslError, term
 
 GIVEN, PREDICTED = "given", "predicted"
-RECORD = ("source", "original", "fingerprint")  # the columns that end `out`
-REMOVED = "(removed)"  # in place of a label, it removes the one that the data gives
-NAMED = 5  # ids in one note
+RECORD = ("source", "original", "fingerprint")  # the last columns of an `out` file
+REMOVED = "(removed)"  # a label that removes the item's label in the data
+MAX_LISTED = 5  # the most ids to list in one message
 
 
 @dataclass(frozen=True)
 class Row:
     number: int  # as a spreadsheet shows it
     key: Key
-    label: str | None  # None also for a prediction that nobody has changed
+    label: str | None  # also None for a prediction that the user has not changed
     item: int | None
 
 
@@ -37,34 +37,34 @@ class Row:
 class LabelsFile:
     sheet: Spreadsheet
     rows: list[Row]
-    fingerprinted: bool  # whether it has our column of fingerprints
+    fingerprinted: bool  # whether it has fsl's fingerprint column
 
     @property
     def labels(self) -> dict[int, str]:
-        """By item."""
+        """The labels, by item position."""
         return {row.item: row.label for row in self.rows if row.label and row.item is not None}
 
     @property
     def absent(self) -> list[Row]:
-        """The labels whose item is not among these."""
+        """The labelled rows whose item is not in the current data."""
         return [row for row in self.rows if row.label and row.item is None]
 
 
 def read_labels(
     path: Path, index: ItemIndex, source: Source, classes: Collection[str] = (), *, multilabel: bool | None = False
 ) -> dict[int, str | None]:
-    """Each labelled item's label, by position. Give the data's own `classes`, so that their spelling is held to."""
+    """Return the labels by item position. Pass the data's own `classes`, so that the labels take their spelling."""
     (history := History()).follow(_events(path))
     file = read_file(path, index, source, classes, history, multilabel=multilabel)
     say_absent(file)
     present = {row.key: row.label for row in file.rows if row.label}
     if lost := [key for key, label in (history.labels | history.lost).items() if label and key not in present]:
-        say(f"{len(lost):,} earlier answer(s) are no longer in {path}, and are not used. fsl.review offers them back.")
+        say(f"{len(lost):,} earlier answer(s) are no longer in {path}, and are not used. fsl.review can restore them.")
     return as_corrections(file.labels)
 
 
 def read_rejections(path: Path, index: ItemIndex) -> dict[int, set[str]]:
-    """The classes that were rejected for each item, in reviews with this labels file."""
+    """Return the classes that the user rejected for each item, in reviews that used this labels file."""
     (marks := Marks(index)).follow(_events(path))
     return marks.rejected
 
@@ -80,7 +80,7 @@ def as_corrections(labels: Mapping[int, str]) -> dict[int, str | None]:
 
 def say_absent(file: LabelsFile) -> None:
     if absent := file.absent:
-        names = ", ".join(repr(row.key.id) for row in absent[:NAMED]) + ", …" * (len(absent) > NAMED)
+        names = ", ".join(repr(row.key.id) for row in absent[:MAX_LISTED]) + ", …" * (len(absent) > MAX_LISTED)
         say(
             f"{len(absent):,} label(s) in {file.sheet.path} are for items that are gone or have changed: {names}. They "
             "are kept, and not used. To apply one by its id, leave its cell empty in a column called fingerprint."
@@ -96,14 +96,14 @@ def read_file(
     *,
     multilabel: bool | None = False,
 ) -> LabelsFile:
-    """`history` supplies the fingerprints that a plain file of id,label has no column for.
+    """Read a labels file, and match its rows to items. `history` supplies the fingerprints for a plain id,label file.
 
-    A `multilabel` of None says that the user has not set it, so a;b is refused.
+    If `multilabel` is None, the user has not set it, and a label such as a;b is rejected.
     """
     sheet = read_spreadsheet(
         path, ["id", "label"], [*RECORD, "confidence"], code_page=source.encoding
     ).without_headers()
-    cells = sheet.rows["label"].map(unescaped).astype(object).mask(_guessed(sheet), "")
+    cells = sheet.rows["label"].map(unescaped).astype(object).mask(_unchanged_predictions(sheet), "")
     named = replace(sheet, rows=sheet.rows.assign(label=cells))
     labels = read_label_column(named, "label", source.missing, classes, multilabel=bool(multilabel))
     if multilabel is None:
@@ -114,13 +114,13 @@ def read_file(
     ids = [name if name in index.position else unescaped(name) for name in sheet.rows["id"]]
     by_id = index.named(ids)
 
-    # The first row of our own output also carries a checksum of the file, after a full stop.
+    # In a file that fsl wrote, the first row's fingerprint is followed by a full stop and the file's checksum.
     prints = [cell.partition(".")[0].lower() for cell in sheet.rows.get("fingerprint", ())]
     fingerprinted = "fingerprint" in sheet.rows and (not any(prints) or any(map(FINGERPRINT.fullmatch, prints)))
     if not fingerprinted:
         prints = _remembered(sheet, ids, labels, by_id, index, history)
     numbers = sheet.rows.index
-    if not index.of_files:  # A photo may have been moved, but any other unknown id is a typing mistake.
+    if not index.of_files:  # A photo may have been moved, but any other unknown id is a typo.
         unknown = [
             bool(label) and not each and item is None for label, each, item in zip(labels, prints, by_id, strict=True)
         ]
@@ -141,8 +141,8 @@ def read_file(
     return LabelsFile(sheet, rows, fingerprinted)
 
 
-def _guessed(sheet: Spreadsheet) -> pd.Series:
-    """The rows of an `out` file that still hold our prediction."""
+def _unchanged_predictions(sheet: Spreadsheet) -> pd.Series:
+    """Mark the rows of an `out` file that still hold fsl's prediction."""
     rows = sheet.rows
     predicted = rows.get("source", pd.Series("", rows.index)).map(str.casefold) == PREDICTED
     if "original" in rows:
@@ -163,7 +163,7 @@ def _remembered(
     index: ItemIndex,
     history: History,
 ) -> list[str]:
-    """The fingerprint that each row's item had when the journal last saw the row, or ""."""
+    """Return the fingerprint that each row's item had when the journal last saw the row, or ""."""
     known = defaultdict(list)
     for key in dict.fromkeys([*history.labels, *history.lost, *history.known]):
         known[key.id].append(key)
@@ -176,7 +176,7 @@ def _remembered(
         if not same and not here and (moved := [key for key in keys if key in history.labels]):
             raise FslError(
                 f"Row {number} of {sheet.path} has a new label, but its id '{name}' now belongs to another item. Add "
-                f"a column called fingerprint, with {moved[0].fingerprint} for the earlier item, or empty for this."
+                f"a column called fingerprint, with {moved[0].fingerprint} for the earlier item, or empty for the new."
             )
         prints.append((here or same or [Key(name)])[0].fingerprint)
     return prints

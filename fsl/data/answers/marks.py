@@ -1,4 +1,4 @@
-"""What a person has said about items other than their labels."""
+"""Feedback on items other than labels: rejected classes, confirmed labels and skipped items."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,7 +7,8 @@ from typing import Literal, get_args
 from fsl.data.answers.index import ItemIndex, Key
 from fsl.data.answers.journal import Event
 
-# "reject": it is not of this class. "keep": its label is right, though it looks wrong. "skip": ask about others first.
+# "reject": the item is not of this class. "keep": its label is right, although it looks wrong. "skip": ask about other
+# items first.
 Action = Literal["reject", "keep", "skip"]
 
 
@@ -16,11 +17,11 @@ def mark_event(action: Action, key: Key, label: str | None, *, on: bool) -> Even
 
 
 class Marks:
-    """The marks in a journal's events, on the present items."""
+    """The marks in a journal, matched to the current items."""
 
     def __init__(self, index: ItemIndex) -> None:
         self._index, self._read = index, 0
-        self.all: frozenset[tuple[str, int, str | None]] = frozenset()  # action, item and class; replaced on a change
+        self.all: frozenset[tuple[str, int, str | None]] = frozenset()  # (action, item, class)
 
     def follow(self, events: Sequence[Event]) -> None:
         news = [event for event in events[self._read :] if event.action.removeprefix("un") in get_args(Action)]

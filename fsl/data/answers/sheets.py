@@ -1,6 +1,6 @@
-"""The tables that fsl writes for people to edit, as CSV, a workbook, Parquet or JSON Lines.
+"""Write the tables that users edit, as CSV, a workbook, Parquet or JSON Lines.
 
-The first row's fingerprint ends in a checksum of all the cells, which shows later whether anyone has edited them.
+The first row's fingerprint ends in a checksum of all the cells, which later shows whether the file has been edited.
 """
 
 import csv
@@ -21,11 +21,11 @@ SHEET_ROWS, SHEET_COLUMNS, SHEET_TEXT = 2**20, 2**14, 2**15 - 1  # Excel's limit
 
 def check_format(key: str, path: Path) -> None:
     if (suffix := path.suffix.lower()) != ".xlsx" and suffix in (*WORKBOOKS, ".json", ".gz", ".zip"):
-        raise FslError(f"{key}={path} is in a format that is not written. Use .csv, .tsv, .xlsx, .parquet or .jsonl.")
+        raise FslError(f"{key}={path} is in a format that fsl cannot write. Use .csv, .tsv, .xlsx, .parquet or .jsonl.")
 
 
 def is_text(path: Path) -> bool:
-    """Whether it is a CSV file, by its name."""
+    """Whether the file's suffix means CSV."""
     return path.suffix.lower() not in (*WORKBOOKS, *PARQUET, *JSON)
 
 
@@ -38,13 +38,13 @@ def csv_text(cells: Cells, separator: str = ",") -> str:
 
 
 def write_sheet(file: IO[bytes], path: Path, cells: Cells, *, escape: bool = True) -> None:
-    """In the format that `path` names. The last column holds the fingerprints."""
+    """Write the cells in the format given by the suffix of `path`. The last column must hold the fingerprints."""
     suffix = path.suffix.lower()
 
     def stored(cell: Any) -> Any:
         if not isinstance(cell, str):
             return cell
-        cell = cell if cell.isascii() else cell.encode(errors="backslashreplace").decode()  # as a file's name may need
+        cell = cell if cell.isascii() else cell.encode(errors="backslashreplace").decode()  # for file names
         return cell[:SHEET_TEXT] if suffix in WORKBOOKS else escaped(cell) if escape and is_text(path) else cell
 
     table = [[stored(cell) for cell in row] for row in cells]
@@ -89,14 +89,14 @@ def _checksum(cells: Iterable[Sequence[Any]]) -> str:
 
 
 def untouched(path: Path) -> bool:
-    """Whether the file holds just what `write_sheet` wrote."""
+    """Whether the file is unchanged since `write_sheet` wrote it."""
     try:
         cells = _read(path)
         if len(cells) < 2:
             return not cells or (cells[0][:2] == ["id", "label"] and cells[0][-1] == "fingerprint")
         cells[1][-1], _, checksum = cells[1][-1].partition(".")
         return checksum == _checksum(cells)
-    except Exception:  # Whatever else it is, it is not ours.
+    except Exception:  # If it cannot be parsed, fsl did not write it.
         return False
 
 

@@ -1,4 +1,4 @@
-"""A labels file that answers are written to, while people and other processes edit it too."""
+"""Write a review's answers to a labels file that users and other processes may be editing at the same time."""
 
 import re
 import unicodedata
@@ -34,23 +34,23 @@ class Offer(NamedTuple):
 
 
 def _number(name: str) -> float | str:
-    """A spreadsheet turns 01 and 1.0 into 1, and 1,5 into 1.5."""
+    """Return a label's numeric value, if it has one: a spreadsheet turns 01 and 1.0 into 1, and 1,5 into 1.5."""
     name = visible(name).strip()
     return float(name.replace(",", ".")) if re.fullmatch(r"-?[0-9]{1,15}([.,][0-9]+)?", name) else name
 
 
 class AnswerStore:
-    """The file holds the labels. Its journal remembers every answer, so one that the file loses can be offered back.
+    """A labels file with its journal. The journal records every answer, so that one lost from the file can be restored.
 
-    Read and write it within `held`, from one thread at a time.
+    Read and write it inside `held`, from one thread at a time.
 
     Attributes:
-        labels: by the item's position. It is replaced when the file changes, and never changed itself.
-        asked: how each of those items came up on the page, in the order of their answers.
-        offers: the answers that the file has lost.
+        labels: the labels by item position. When the file changes, this dictionary is replaced, not modified.
+        asked: why each of those items was shown on the review page, in the order of the answers.
+        offers: the answers that the file has lost, which the page offers to restore.
     """
 
-    keeps_rows = False  # whose answer is taken back
+    keeps_rows = False  # whether a row stays in the file when its answer is undone
 
     def __init__(
         self,
@@ -69,7 +69,7 @@ class AnswerStore:
         self.offers: list[Offer] = []
         self._file: LabelsFile | None = None
         self._content: bytes | None = None
-        self._events = -1  # that had been seen when the file was read
+        self._events = -1  # the number of journal events when the file was last read
         with self.journal.held():
             self._begin()
             self._follow()
@@ -79,7 +79,7 @@ class AnswerStore:
     def _begin(self) -> None:
         if any(event.action == SAMPLE for event in self.journal.events):
             raise FslError(f"{self.path} is the random sample of a review. Name another file for the labels.")
-        if not self.path.exists():  # A folder that cannot be written shows now, and not at the first answer.
+        if not self.path.exists():  # Report a read-only folder now, not at the first answer.
             write_text(self.path, HEADER)
 
     @property
@@ -92,9 +92,9 @@ class AnswerStore:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Up to date, and safe from another review of the same file."""
+        """Lock out other reviews of the same file, and read any changes."""
         with self.journal.held():
-            with silenced():  # The notes were given at the start.
+            with silenced():  # Any messages were already printed at the start.
                 self._follow()
             yield
 
@@ -127,7 +127,7 @@ class AnswerStore:
             self.offers = self._offers()
 
     def _keep_encoding(self, file: LabelsFile) -> None:
-        """A code page that was detected once must not be detected otherwise after an answer."""
+        """Keep the detected code page, because detection could give another once the file has changed."""
         if (layout := file.sheet.layout) and not layout.encoding.startswith("utf"):
             self.source = self.source.model_copy(update={"encoding": layout.encoding})
 
@@ -147,7 +147,7 @@ class AnswerStore:
         self._events += len(events)
 
     def write(self, changes: Mapping[int, str | None], asked: str | None = None, marks: Sequence[Event] = ()) -> None:
-        """They are on disk when it returns. None takes an answer back."""
+        """Write the answers, which are on disk when this returns. A label of None removes an answer."""
         keys = {row.item: row.key for row in self.rows if row.item in changes}
         settled = [Event("forget", offer.key) for offer in self.offers if offer.item in changes]
         labels = {keys.get(item) or self.index.key(item): label for item, label in changes.items()}
@@ -160,7 +160,7 @@ class AnswerStore:
         self._write({**rivals, **{offer.key: offer.label for offer in offers}})
 
     def forget(self, keys: Collection[Key]) -> None:
-        """Accept the file's version of these answers."""
+        """Give up these lost answers, and keep what the file says."""
         self.journal.add([Event("forget", offer.key) for offer in self.offers if offer.key in keys])
         self._follow()
 
@@ -173,7 +173,7 @@ class AnswerStore:
                 self._follow()
             content = self._edited(changes)
             events = [*marks, *(Event("answer", key, label, asked) for key, label in changes.items())]
-            # The journal comes first: after a kill between the two, it offers an answer and loses none.
+            # Write the journal first. If the process is killed between the two writes, the answer can be restored.
             with self.journal.adding(events), replacing(self.path) as file:
                 file.write(content)
                 if self._bytes() != self._content:
@@ -181,20 +181,22 @@ class AnswerStore:
             return self._follow()
 
     def _edited(self, changes: Mapping[Key, str | None]) -> bytes:
-        """The file with these changes, and every other row as it is."""
+        """Return the file's bytes with these changes, and all other rows unchanged."""
         assert self._file
         sheet, index = self._file.sheet, self.index
         assert sheet.layout
         rows = {row.key: row for row in sorted(self.rows, key=lambda row: bool(row.label))}
         labelled = [key for key, row in rows.items() if row.label and key not in changes]
         labelled += [key for key, label in changes.items() if label]
-        # A plain file stays plain for as long as its ids are right.
+        # Add a fingerprint column only once the ids alone no longer identify the items.
         with_prints = self._file.fingerprinted or any(
             key.fingerprint and item not in index.with_content(key.fingerprint)
             for key, item in zip(labelled, index.named([key.id for key in labelled]), strict=True)
         )
         if with_prints and not self._file.fingerprinted and "fingerprint" in sheet.rows:
-            raise FslError(f"{self.path} has its own column called fingerprint, and now needs ours. Rename yours.")
+            raise FslError(
+                f"{self.path} has its own column called fingerprint, and fsl now needs that name. Rename yours."
+            )
 
         changed: dict[int, dict[str, str] | None] = {}
         if with_prints:
@@ -219,7 +221,10 @@ class AnswerStore:
         return rewritten(self.path, sheet.layout, changed=changed, added=added)
 
     def checked(self, label: str, changing: Collection[int] = ()) -> str:
-        """A label, provided that it will be read back as the same classes. The `changing` items lose theirs."""
+        """Return the label to store, or raise FslError if it would not be read back as the same classes.
+
+        The current labels of the `changing` items are ignored, because they are about to be replaced.
+        """
         changing = set(changing)
         known = {*self.classes, *(row.label for row in self.rows if row.label and row.item not in changing)}
         if self.multilabel is None and ";" in label and label not in known:
@@ -247,12 +252,12 @@ class AnswerStore:
             raise FslError(f"'{label}' would be read as no label. Skip the item, or choose another name.")
         for other in known:
             if lookalikes([other, label]) or _number(other) == _number(label):
-                raise FslError(f"'{label}' is too like the class '{other}'. Use that, or choose another name.")
+                raise FslError(f"'{label}' is too similar to the class '{other}'. Use that, or choose another name.")
         return label
 
 
 class SampleStore(AnswerStore):
-    """The file of a random sample. Its rows say which items were drawn, so it is absent until then, and none goes."""
+    """The labels file of a random sample. Its rows record the draw, so it is created then, and no row is deleted."""
 
     keeps_rows = True
 
@@ -261,7 +266,7 @@ class SampleStore(AnswerStore):
             self.journal.add([Event(SAMPLE, Key(""))])
 
     def extend(self, items: Sequence[int]) -> None:
-        """Add a row with no label for each."""
+        """Append an unlabelled row for each item."""
         assert self._file and self._file.sheet.layout
         added = [
             {"id": escaped(key.id), "label": ""}

@@ -1,4 +1,4 @@
-"""Saved features as episodes."""
+"""The data module for saved features."""
 
 from typing import Any
 
@@ -13,17 +13,17 @@ from fsl.episodes.spec import Protocol, TaskSpec
 
 
 class FeatureDataModule(ArrayDataModule):
-    """Episodes of vectors that some model once gave. The defaults are those of `ImageDataModule`.
+    """Draws episodes from precomputed feature vectors. The defaults are those of `ImageDataModule`.
 
     >>> data = FeatureDataModule(np.eye(30).repeat(4, axis=0), np.arange(30).repeat(4), way=5, shot=1, query=3)
     >>> data.dim, [len(classes) for classes in data.classes.values()]
     (30, [18, 6, 6])
 
     Args:
-        features: an array or a tensor, (items, dim). Or, without `labels`, what `load` gives or takes.
+        features: an array or tensor of shape (items, dim). Without `labels`, a data set from `load`, or its name.
         labels: a number or a name for each item. An item with a negative number is left out.
-        split: class names or numbers under "train", "val" and "test", or a JSON file of them. By default it is the
-            files' own, or else is drawn from `seed`. The other arguments are the `task.*` keys.
+        split: class names or numbers under "train", "val" and "test", or the path of such a JSON file. By default the
+            files' own split is used, or else one is drawn from `seed`. The other arguments are the `task.*` keys.
     """
 
     items_at_once = 4096
@@ -60,5 +60,5 @@ class FeatureDataModule(ArrayDataModule):
 
     @property
     def dim(self) -> int:
-        """The width of the features, for `Vectors`."""
+        """The width of the features. Pass it to `Vectors`."""
         return self.dataset.inputs.shape[1]

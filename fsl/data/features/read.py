@@ -1,4 +1,4 @@
-"""Saved features, from arrays or from files."""
+"""Read saved features from arrays or files."""
 
 import hashlib
 import pickle
@@ -28,7 +28,7 @@ FORMS = (
 )
 
 WHOLE = "whole"
-COMPARED = 100  # classes, to tell whether two files have the same ones
+MAX_COMPARED = 100  # the most classes to compare when testing whether two files hold the same ones
 
 Part = tuple[np.ndarray, list[str | None]]  # vectors, and the class of each
 
@@ -51,7 +51,9 @@ def _checked(features: Any, labels: Any, origin: object) -> Part:
     if vectors.ndim < 2 or not vectors.size or vectors.squeeze().ndim > 2 or vectors.dtype.kind not in "fiub":
         raise FslError(f"{origin} has features of the shape {vectors.shape}. Give numbers, as (items, dim).")
     if classes.size != len(vectors) or classes.shape[:1] != vectors.shape[:1]:
-        raise FslError(f"{origin} has {len(vectors)} vectors, and labels of the shape {classes.shape}. Give each one.")
+        raise FslError(
+            f"{origin} has {len(vectors)} vectors, and labels of the shape {classes.shape}. Give each vector one label."
+        )
     with np.errstate(over="ignore"):
         vectors = np.ascontiguousarray(vectors.reshape(len(vectors), -1), np.float32)
     if not (finite := np.isfinite(vectors).all(axis=1)).all():
@@ -60,14 +62,14 @@ def _checked(features: Any, labels: Any, origin: object) -> Part:
 
 
 def _dataset(parts: Mapping[str, Part], origin: object) -> Dataset[np.ndarray]:
-    """`parts` goes by split, or has the one key WHOLE."""
+    """Join the parts into one data set. `parts` is keyed by split, or has the single key WHOLE."""
     if len({vectors.shape[1] for vectors, _ in parts.values()}) > 1:
         raise FslError(f"The splits of {origin} differ in width. Save them all with one model.")
     vectors = np.concatenate([vectors for vectors, _ in parts.values()])
     labels = [label for _, labels in parts.values() for label in labels]
     names = sorted({*filter(None, labels)})
-    if twins := lookalikes(names):
-        raise FslError(f"{origin} has both the labels '{twins[0]}' and '{twins[1]}'. Spell them alike.")
+    if similar := lookalikes(names):
+        raise FslError(f"{origin} has both the labels '{similar[0]}' and '{similar[1]}'. Spell them alike.")
     index: dict[str | None, int] = {name: c for c, name in enumerate(names)}
     classes = [index.get(label, -1) for label in labels]
     split = {name: sorted({*filter(None, parts[name][1])}) if name in parts else [] for name in SPLITS}
@@ -80,7 +82,7 @@ def from_arrays(features: Any, labels: Any) -> Dataset[np.ndarray]:
 
 
 def _content(path: Path) -> Any:
-    """Nothing in the file is run."""
+    """Read a file without running any code in it."""
     match path.suffix.lower():
         case ".npz":
             with np.load(path) as archive:
@@ -126,7 +128,7 @@ def _read(path: Path) -> Part:
 
 
 def _split_files(folder: Path) -> dict[str, Path]:
-    """Those whose name has a split's as a word, such as test.npz or WRN_val.pickle."""
+    """Find each split's file, which has the split as a word in its name, such as test.npz or WRN_val.pickle."""
     found: dict[str, Path] = {}
     files = [path for path in sorted(folder.iterdir()) if path.suffix.lower() in SUFFIXES and path.name[0] != "."]
     for split, spellings in SPELLINGS.items():
@@ -137,7 +139,7 @@ def _split_files(folder: Path) -> dict[str, Path]:
 
 
 def _renumbered(parts: dict[str, Part]) -> dict[str, Part]:
-    """Class numbers may start again in each split, and then get its name. A name that comes again is an overlap."""
+    """Prefix class numbers with their split if the numbering restarts. Repeated names are left, as true overlaps."""
     renamed, taken = {}, set[str]()
     for split, (vectors, labels) in parts.items():
         classes = {*filter(None, labels)}
@@ -148,9 +150,12 @@ def _renumbered(parts: dict[str, Part]) -> dict[str, Part]:
 
 
 def _refuse_same_classes(parts: dict[str, Part], folder: Path) -> None:
-    """The files of ordinary classification also repeat their numbers. Their classes' means then pair up."""
+    """Reject files that split the items and not the classes, as in ordinary classification.
+
+    Such files repeat their class numbers too. They are recognised because classes of one number have the nearest means.
+    """
     for (a, first), (b, second) in combinations(parts.items(), 2):
-        shared = sorted({*filter(None, first[1])} & {*filter(None, second[1])})[:COMPARED]
+        shared = sorted({*filter(None, first[1])} & {*filter(None, second[1])})[:MAX_COMPARED]
         if len(shared) > 2:
             ours, theirs = (
                 np.stack([vectors[names == name].mean(axis=0) for name in shared])
@@ -158,8 +163,8 @@ def _refuse_same_classes(parts: dict[str, Part], folder: Path) -> None:
             )
             if np.mean(cdist(ours, theirs).argmin(axis=1) == np.arange(len(shared))) >= 0.8:
                 raise FslError(
-                    f"The {a} and {b} files in {folder} hold the same classes, and a test needs new ones. "
-                    "Save them as one file, whose classes are then split."
+                    f"The {a} and {b} files in {folder} hold the same classes, but few-shot tests need unseen ones. "
+                    "Save them as one file, and fsl will split its classes."
                 )
 
 

@@ -1,4 +1,4 @@
-"""A user's tables of nodes and edges, as the numbers that an episodic method takes."""
+"""Convert a user's tables of nodes and edges to a graph with numeric features, for the few-shot methods."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -14,14 +14,14 @@ from fsl.data.source import Columns, Source
 from fsl.data.tables import ItemTable, read_edges, read_items
 from fsl.errors import FslError, term
 
-WORD = "word:"  # begins the name of a feature that counts a word
+WORD = "word:"  # the prefix of a word-count feature's name
 # Chinese and Japanese are written without spaces, so each of their characters is a word. Indic and Thai vowel
 # signs are not \w, but belong to their word.
 WORDS = r"[\u3040-\u30ff\u3400-\u9fff]|(?:[^\W\u3040-\u30ff\u3400-\u9fff]|[\u0900-\u0963\u0966-\u0e4e])+"
 
 
 def read_csv_graph(nodes_path: Path, edges_path: Path, source: Source) -> Dataset[Graph]:
-    """Nodes are put in order of id, and features in order of name, so the files' own order changes nothing."""
+    """Read a graph. Nodes are sorted by id and features by name, so the order in the files does not matter."""
     columns = source.columns or Columns()
     for kind in ("category", "date", "photo"):
         if getattr(columns, kind):
@@ -50,7 +50,7 @@ def _numbers(nodes: ItemTable, names: list[str]) -> np.ndarray:
         features[:, i], unread = read_numbers(nodes.cells[name], form)
         if (faulty := unread if unread.any() else np.isnan(features[:, i])).any():
             cell = str(nodes.cells[name].iloc[faulty.argmax()])[:60]
-            fault = f"'{cell}' in the column '{name}', which is no finite number"
+            fault = f"'{cell}' in the column '{name}', which is not a finite number"
             raise FslError(
                 f"Row {nodes.rows[faulty.argmax()]} of {nodes.path} has "
                 f"{fault if unread.any() else f'a missing value in the numeric column {name!r}'}. Only the default "

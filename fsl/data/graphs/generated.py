@@ -1,4 +1,4 @@
-"""The built-in graph: generated documents that link mostly within their class, for demos and tests."""
+"""The demo graph: generated documents that link mostly within their class."""
 
 import numpy as np
 import scipy.sparse as sp
@@ -17,7 +17,7 @@ def generated_graph() -> Dataset[Graph]:
     labels = np.repeat(np.arange(len(classes)), NODES_PER_CLASS)
     nodes = len(labels)
 
-    # Classes are blends of shared topics, so that what is learned on some carries over to others.
+    # Classes are mixtures of shared topics, so that learning on some classes transfers to others.
     topics = rng.dirichlet(np.full(WORDS, 0.1), TOPICS)
     vocabulary = 0.6 * rng.dirichlet(np.full(TOPICS, 0.3), len(classes)) @ topics + 0.4 / WORDS
     counts = np.stack([rng.multinomial(WORDS_PER_NODE, vocabulary[c]) for c in labels])

@@ -41,23 +41,24 @@ def _undirected(edges: np.ndarray, nodes: int, weights: np.ndarray | None) -> tu
 
 
 def restricted(rows: sp.csr_array) -> tuple[sp.csr_array, np.ndarray]:
-    """The rows without their empty columns, and which columns are left."""
+    """Return the rows without their empty columns, and the indices of the remaining columns."""
     reached = np.flatnonzero(np.bincount(rows.indices))
     return rows[:, reached], reached
 
 
 def narrowed(features: Matrix) -> Matrix:
-    """Without the empty columns if there are more columns than values, so that cost follows what is stored."""
+    """Drop the empty columns of a very wide sparse matrix, so that cost depends on the number of stored values."""
     if isinstance(features, np.ndarray) or features.shape[1] <= max(features.nnz, 100_000):
         return features
     return restricted(features)[0] if features.nnz else features[:, :1]
 
 
 @dataclass(frozen=True, eq=False)
-class Graph(Sized):  # With no base, LightningCLI would take it for a group of settings.
-    """An undirected graph with node features, and no labels. A `GraphDataModule` has one as `graph`.
+class Graph(Sized):  # Without a base class, LightningCLI would treat it as a group of settings.
+    """An undirected graph with node features and no labels. Get one from `GraphDataModule.graph`.
 
-    It never changes. What encoders work out from it is kept on it, and is freed with it. `len` counts its nodes.
+    It is immutable. Encoders cache what they compute from it on the graph itself, so the cache is freed with it.
+    `len(graph)` is the number of nodes.
 
     >>> path = Graph.from_edges(np.eye(3), np.array([[0, 1], [1, 2]]))
     >>> path.degree.tolist()
@@ -66,8 +67,8 @@ class Graph(Sized):  # With no base, LightningCLI would take it for a group of s
     [[0.5, 0.41, 0.0]]
 
     Args:
-        features: Z, (nodes, features) in float32. It is a SciPy CSR array, or a NumPy array if it came dense.
-        edge_index: (2, edges), sorted, in both directions, and without self-loops or repeats.
+        features: Z, (nodes, features) in float32. It is a SciPy CSR array, or a NumPy array if the input was dense.
+        edge_index: (2, edges), sorted, with each edge in both directions, and without self-loops or duplicates.
         edge_weight: (edges,) positive weights, or None if all are 1.
     """
 
@@ -77,7 +78,10 @@ class Graph(Sized):  # With no base, LightningCLI would take it for a group of s
 
     @classmethod
     def from_edges(cls, features: Matrix, edges: np.ndarray, weights: np.ndarray | None = None) -> "Graph":
-        """`edges` is (2, n), in one direction or both. A weight of 0 is no edge, and of repeats the largest counts."""
+        """Build a graph from `edges` of shape (2, n), listed in one direction or both.
+
+        An edge of weight 0 is dropped. A duplicated edge keeps its largest weight.
+        """
         features = sp.csr_array(features, dtype=np.float32) if sp.issparse(features) else features.astype(np.float32)
         if not isinstance(features, np.ndarray):
             features.sum_duplicates()  # It also sorts each row, so that equal graphs have equal hashes.
@@ -91,7 +95,7 @@ class Graph(Sized):  # With no base, LightningCLI would take it for a group of s
         return cls(features, torch.from_numpy(edges), None if weights is None else torch.from_numpy(weights))
 
     def __deepcopy__(self, memo: dict[int, object]) -> "Graph":
-        return self  # It never changes, and a method's copy then shares what is cached for it.
+        return self  # It is immutable, and a copied method then shares its caches.
 
     def __len__(self) -> int:
         return self.features.shape[0]
@@ -103,22 +107,22 @@ class Graph(Sized):  # With no base, LightningCLI would take it for a group of s
 
     @cached_property
     def degree(self) -> torch.Tensor:
-        """The number of neighbours, whatever their weights."""
+        """Each node's number of neighbours, ignoring edge weights."""
         return torch.bincount(self.edge_index[0], minlength=len(self)).float()
 
     @cached_property
     def adjacency(self) -> sp.csr_array:
-        """A, as a SciPy CSR array of the edges' weights."""
+        """The adjacency matrix A, as a SciPy CSR array of edge weights."""
         weights = torch.ones(self.edge_index.shape[1]) if self.edge_weight is None else self.edge_weight
         return sp.csr_array((weights.numpy(), tuple(self.edge_index.numpy())), shape=(len(self), len(self)))
 
     @cached_property
     def normalised(self) -> sp.csr_array:
-        """Â = D^(−1/2)(A + I)D^(−1/2), likewise."""
+        """The normalised adjacency matrix Â = D^(−1/2)(A + I)D^(−1/2), as a SciPy CSR array."""
         return normalise(self.edge_index, len(self), self.edge_weight)
 
     def factors(self, nodes: np.ndarray, hops: int) -> list[Matrix]:
-        """Matrices whose product is the given rows of Â^hops Z, each cut down to the nodes within reach."""
+        """Return matrices whose product is the given rows of Â^hops Z, each restricted to the reachable nodes."""
         factors = []
         for _ in range(hops):
             rows, nodes = restricted(self.normalised[nodes])
@@ -126,7 +130,7 @@ class Graph(Sized):  # With no base, LightningCLI would take it for a group of s
         return [*factors, self.features[nodes]]
 
     def propagated(self, nodes: np.ndarray, hops: int) -> np.ndarray:
-        """The given rows of Â^hops Z, as a dense array."""
+        """Return the given rows of Â^hops Z, as a dense array."""
         rows = reduce(lambda left, right: left @ right, self.factors(nodes, hops))
         return rows if isinstance(rows, np.ndarray) else rows.toarray()
 
@@ -145,7 +149,7 @@ def labelled_graph(
     split: Mapping[str, Sequence[str]] | None = None,
     weights: np.ndarray | None = None,
 ) -> Dataset[Graph]:
-    """Check what a reader found in `source`, and give it the one form that everything else relies on."""
+    """Validate what a reader found in `source`, and build the data set in its canonical form."""
     nodes = features.shape[0]
     check_size(source, nodes=nodes, edges=edges.shape[1], features=features.shape[1])
     if len(labels) != nodes:
@@ -161,8 +165,8 @@ def labelled_graph(
         raise FslError(f"{source} has a feature that is not finite (NaN or infinite) at node {node}. Mend it.")
 
     names = sorted({label for label in labels if label is not None}, key=lambda name: (len(name), name))
-    if twins := lookalikes(names):
-        raise FslError(f"{source} has both the labels '{twins[0]}' and '{twins[1]}'. Spell them alike.")
+    if similar := lookalikes(names):
+        raise FslError(f"{source} has both the labels '{similar[0]}' and '{similar[1]}'. Spell them alike.")
     index = {name: c for c, name in enumerate(names)}
     classes = np.array([-1 if label is None else index[label] for label in labels], dtype=np.int64)
     sha256 = hashlib.sha256(repr((z.shape, names)).encode())

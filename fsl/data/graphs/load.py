@@ -1,4 +1,4 @@
-"""A graph, read once for as long as it is in use, and its features reduced for work across graphs."""
+"""Load a graph, sharing one copy among its users, and optionally reduce its features by SVD."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -20,7 +20,7 @@ from fsl.data.source import Source
 from fsl.errors import FslError
 from fsl.files import digest, fingerprint
 
-# For each graph that something still holds: what it was read from, and the rest of its data set.
+# For each graph that is still in use: the source it was read from, and the rest of its data set.
 _in_use: WeakKeyDictionary[Graph, tuple[object, Dataset]] = WeakKeyDictionary()
 
 
@@ -54,11 +54,11 @@ def _read(source: Source, paths: dict[str, Path]) -> Dataset[Graph]:
         return read_cora70(ending("papers.json"), ending("references.json"), ending("terms.json"))
     if source.format == "generated":
         return generated_graph()
-    raise FslError(f"The entry of data={source.name} lists no {source.format} file. Name it under files.")
+    raise FslError(f"The config of data={source.name} lists no {source.format} file. Name it under files.")
 
 
 def reduced(dataset: Dataset[Graph], width: int) -> Dataset[Graph]:
-    """Give each graph its own leading singular directions, so that different graphs have one width."""
+    """Project the features on their top `width` singular vectors, so that different graphs have the same width."""
 
     if not dataset.inputs.features.shape[1]:
         return dataset

@@ -1,4 +1,4 @@
-"""Graphs as episodes."""
+"""The data module for graphs."""
 
 from typing import Any
 
@@ -19,23 +19,26 @@ from fsl.errors import FslError
 
 
 def single_graph(dataset: Any) -> Any:
-    """The PyG `Data` that `dataset` is or holds, or None if it is something else."""
+    """Return the PyG `Data` that `dataset` is or contains, or None if it is not a PyG graph."""
     if type(dataset).__name__ != "Data" and hasattr(dataset, "len") and hasattr(dataset, "get"):
         if len(dataset) != 1:
-            raise FslError(f"dataset holds {len(dataset)} graphs, and its nodes must be in one. Pass one of them.")
+            raise FslError(
+                f"dataset holds {len(dataset)} graphs, but node classification needs a single graph. Pass one of them."
+            )
         return dataset[0]
     return dataset if hasattr(dataset, "edge_index") else None
 
 
 class GraphDataModule(EpisodeDataModule):
-    """Episodes of a graph's nodes. The defaults are SMILE's protocol.
+    """Draws episodes from a graph's nodes. The defaults are SMILE's protocol.
 
-    Under DDP every rank gets the whole step: mixup across tasks needs the whole pool, and each rank draws its own.
+    Under DDP every rank gets all of a step's tasks, because mixup across tasks needs the whole pool. Each rank makes
+    its own random draws for the mixup.
 
     Args:
-        dataset: what `load` gives or takes, a PyG `Data`, or a PyG `Dataset` of one graph.
-        split: class names or ids under "train", "val" and "test", or a JSON file of them. By default it is the data
-            set's own, or else is drawn from `seed`. The other arguments are the `task.*` keys.
+        dataset: a data set from `load`, or its name, or a PyG `Data`, or a PyG `Dataset` of one graph.
+        split: class names or ids under "train", "val" and "test", or the path of such a JSON file. By default the data
+            set's own split is used, or else one is drawn from `seed`. The other arguments are the `task.*` keys.
     """
 
     def __init__(
@@ -73,11 +76,11 @@ class GraphDataModule(EpisodeDataModule):
 
     @property
     def graph(self) -> Graph:
-        """Without its labels: what a graph method is built on."""
+        """The graph, without its labels. Pass it to a graph method or encoder."""
         return self.dataset.inputs
 
     def inputs(self, split: str, items: Tensor, device: torch.device) -> Tensor:
-        """Node ids, on the CPU."""
+        """Return the node ids themselves, on the CPU."""
         return items
 
     def task(self, split: str, episodes: Episodes, device: torch.device = CPU) -> Task:

@@ -1,4 +1,4 @@
-"""`data=graph`: finding which form a user's graph has, and taking one from PyG."""
+"""A user's own graph: find its files, or convert it from PyG."""
 
 from pathlib import Path
 from typing import Any
@@ -20,14 +20,14 @@ TWO_TABLES = ("nodes.csv", "edges.csv")
 
 
 def graph_files(path: Path) -> dict[str, Path]:
-    """The graph's files, under names that say which is which. Tables go by nodes.csv and edges.csv in any format."""
+    """Return the graph's files by role. The tables' keys are nodes.csv and edges.csv, whatever their format."""
     if path.is_file() and path.suffix.lower() == ".npz":
         return {".npz": path}
     if path.is_file() and path.suffix.lower() in (*WORKBOOKS, *GRAPHS):
-        return dict.fromkeys(TWO_TABLES, path)  # It holds both.
+        return dict.fromkeys(TWO_TABLES, path)  # The file holds both tables.
     if not path.is_dir():
         raise FslError(f"{term('path')}={path} {'is not' if path.exists() else 'does not exist. It must be'} {FORMS}.")
-    # Excel keeps a file ~$NAME beside one that is open.
+    # Excel creates ~$NAME beside a file that is open.
     present = [file for file in sorted(path.iterdir()) if not file.name.startswith((".", "~$"))]
 
     def matching(ending: str, any_table: bool) -> list[Path]:
@@ -56,7 +56,7 @@ def graph_files(path: Path) -> dict[str, Path]:
 
 
 def directed_edges(path: Path) -> sp.csr_array:
-    """The weights in an .npz graph, from the row's node to the column's. `read_npz` must have checked the file."""
+    """Read the directed edge weights of an .npz graph, from row to column. `read_npz` must have checked the file."""
     with reading(path, "an .npz graph"), np.load(path, allow_pickle=False) as archive:
         keys = {key.replace("_matrix.", "_"): key for key in archive}
         *parts, shape = (archive[keys[f"adj_{part}"]] for part in ("data", "indices", "indptr", "shape"))
@@ -67,7 +67,7 @@ def directed_edges(path: Path) -> sp.csr_array:
 
 
 def from_pyg(data: Any, *, use_mask: bool) -> Dataset[Graph]:
-    """A node is unlabelled if its `y` is negative or, with `use_mask`, if a `train_mask` leaves it out."""
+    """Convert a PyG graph. A node is unlabelled if its `y` is negative or, with `use_mask`, not in `train_mask`."""
     if getattr(data, "y", None) is None or getattr(data, "edge_index", None) is None:
         raise FslError("A PyG graph needs edge_index and y, with y = -1 for the unlabelled nodes.")
     y, edges = data.y.detach().cpu().numpy(), data.edge_index.cpu().numpy()
@@ -105,7 +105,7 @@ def _known(data: Any, nodes: int) -> np.ndarray:
 
 
 def store_pyg(data: Any, *, use_mask: bool) -> Path:
-    """Write what `from_pyg` gives to the cache, so that worker processes and later runs find it. Returns the file."""
+    """Write a PyG graph to the cache as an .npz file, so that other processes can read it. Return its path."""
     dataset = from_pyg(data, use_mask=use_mask)
     graph = dataset.inputs
     arrays: dict[str, Any] = {"labels": np.array([*dataset.class_names, ""])[dataset.labels]}

@@ -1,4 +1,4 @@
-"""The file formats of the graph benchmarks."""
+"""Read the file formats of the graph benchmarks."""
 
 import json
 import warnings
@@ -16,16 +16,16 @@ from fsl.errors import FslError, reading
 
 
 def read_npz(path: Path, *, weighted: bool = False) -> Dataset[Graph]:
-    """Shchur et al.'s format, under its keys or PPNP's. Only numeric members are opened: the others may be pickled.
+    """Read Shchur et al.'s .npz format, with its own array names or PPNP's. Pickled arrays are never opened.
 
-    The adjacency's stored values are the edges' weights if `weighted`. The benchmarks are taken without them.
+    If `weighted`, the adjacency matrix's values are the edge weights. The benchmarks are read as unweighted.
     """
     with reading(path, "an .npz graph"), np.load(path, allow_pickle=False) as archive:
         keys = {key.replace("_matrix.", "_"): key for key in archive}
 
         def member(key: str) -> np.ndarray:
             if key not in keys:
-                raise FslError(f"{path} has no array '{key}', but {', '.join(archive)[:200]}. Add it, or rename one.")
+                raise FslError(f"{path} has no array '{key}', only {', '.join(archive)[:200]}. Add it, or rename one.")
             return archive[keys[key]]
 
         def matrix(name: str) -> sp.csr_array:
@@ -47,18 +47,18 @@ def read_npz(path: Path, *, weighted: bool = False) -> Dataset[Graph]:
 
 
 def node_label(value: str | float) -> str | None:
-    """None for an unlabelled node, whose value is negative, NaN or empty."""
+    """Return a node's class name, or None if its value is negative, NaN or empty, which means unlabelled."""
     return (class_name(value) or None) if isinstance(value, str) or value >= 0 else None
 
 
 def _checked(matrix: sp.csr_array) -> sp.csr_array:
-    """SciPy trusts a matrix's indices, and would write out of bounds on damaged ones."""
+    """Validate a sparse matrix. SciPy trusts the indices, and would write out of bounds if they were damaged."""
     matrix.check_format(full_check=True)
     return matrix
 
 
 def read_gpn(network: Path, train: Path | None, test: Path, val_classes: int | None = None) -> Dataset[Graph]:
-    """Ding et al.'s format. Without `train`, the subgraph that the test file's nodes induce."""
+    """Read GPN's format (Ding et al. 2020). Without `train`, return the subgraph induced by the test file's nodes."""
     parts = [_read_mat(path) for path in (train, test) if path]
     if len({features.shape[1] for _, features, _ in parts}) > 1:
         raise FslError(f"{train} and {test} differ in their number of features. Replace them.")
@@ -96,7 +96,7 @@ def _read_mat(path: Path) -> tuple[np.ndarray, sp.csr_array, list[str | None]]:
 
 
 def read_cora70(topics_path: Path, references_path: Path, terms_path: Path) -> Dataset[Graph]:
-    """The papers that have terms and belong to a leaf of the topic tree."""
+    """Read the papers that have terms and belong to a leaf of the topic tree."""
     with reading(terms_path, "JSON of {paper: {term: weight}}"):
         terms = {int(paper): dict(weights) for paper, weights in json.loads(terms_path.read_bytes()).items()}
         column = {term: i for i, term in enumerate(sorted({term for each in terms.values() for term in each}))}

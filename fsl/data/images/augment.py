@@ -1,4 +1,4 @@
-"""Crop, zoom, flip and colour jitter: drawn for each image, and applied to a whole batch on its device."""
+"""Image augmentation: crop, zoom, flip and colour jitter. Each image gets its own draw, in one batched operation."""
 
 from collections.abc import Callable
 
@@ -10,12 +10,12 @@ from fsl.episodes.task import DARKEST
 from fsl.errors import FslError
 
 LUMA = (0.299, 0.587, 0.114)
-STRETCH = 4 / 3  # the most that a zoom changes the aspect
-OVERHANG = 0.08  # of half a side, so that even a window of the whole image moves
+STRETCH = 4 / 3  # the most that a zoom changes the aspect ratio
+OVERHANG = 0.08  # how far a crop may extend past the edge, in half sides, so that even a full-size crop moves
 
 
 def crop_and_flip(images: Tensor, padding: int, flip: bool) -> Tensor:
-    """Shift (images, 3, size, size) by up to `padding` pixels over black, and mirror half of them."""
+    """Shift (images, 3, size, size) by up to `padding` pixels, filling with black, and flip half of them."""
     count, channels, size, _ = images.shape
     padded, side = F.pad(images.permute(0, 2, 3, 1), (0, 0, *[padding] * 4)), size + 2 * padding
     rows, columns = torch.randint(2 * padding + 1, (2, count, 1), device=images.device) + torch.arange(
@@ -48,7 +48,7 @@ def augment(images: Tensor, padding: int, flip: bool, strength: float) -> Tensor
 
 
 def transformed(images: Tensor, transform: Callable[[Tensor], Tensor]) -> Tensor:
-    """Each image goes through alone, since torchvision draws once for all that it is given together."""
+    """Transform each image separately, because torchvision draws one set of parameters for a whole batch."""
     outputs = [transform(image) for image in images]
     if not all(isinstance(each, Tensor) and each.ndim == 3 and each.shape == outputs[0].shape for each in outputs):
         raise FslError("transform must give tensors of one shape, (3, size, size). End it with a crop or a resize.")
@@ -68,7 +68,7 @@ def shrink(images: Tensor, size: int) -> Tensor:
 
 
 def zoom(images: Tensor, least: float, size: int) -> Tensor:
-    """A window of each image, with at least `least` of its area, at `size` pixels. Edges are mirrored outwards."""
+    """Take a random crop with at least `least` of each image's area, resized to `size`. Edges are reflected."""
     area, stretch, *place = torch.rand(4, len(images), device=images.device)
     stretch = STRETCH ** (stretch - 0.5)
     sides = ((least + (1 - least) * area).sqrt() * torch.stack([stretch, 1 / stretch])).clamp_max(1).T

@@ -1,4 +1,4 @@
-"""CIFAR-100 as its authors publish it. Few-shot benchmarks pool its training and test images."""
+"""Read CIFAR-100 in its original format. Few-shot benchmarks pool its training and test images."""
 
 import tarfile
 import tempfile
@@ -14,7 +14,7 @@ FOLDER, PARTS = "cifar-100-python", ("meta", "train", "test")
 
 
 def cifar_layout(folder: Path) -> Layout | None:
-    """The unpacked archive in `folder`, or else the archive."""
+    """Return the layout of the unpacked archive in `folder`, or else of the archive itself, or None."""
     files = [folder / FOLDER / name for name in PARTS]
     if all(path.is_file() for path in files):
         return Layout(files, partial(_entries, folder / FOLDER))

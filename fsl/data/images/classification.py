@@ -1,4 +1,4 @@
-"""Images as the shuffled batches of pre-training."""
+"""The data module for pre-training a backbone by ordinary classification."""
 
 from functools import cached_property
 from typing import Any
@@ -15,10 +15,10 @@ from fsl.episodes.task import Task, send
 
 
 class ClassificationDataModule(ImageDataModule):
-    """A training batch is one task with no support, whose classes are all the training classes.
+    """Each training batch is one task with no support set, whose classes are all the training classes.
 
-    Images are shrunk to `train_size`, or to `small_size` in the steps before `small_until`. With `least_area` below 1,
-    a random window of each is taken instead, with at least that share of its area.
+    Images are resized to `train_size`, or to `small_size` before step `small_until`. If `least_area` is below 1, each
+    is first cropped at random to at least that fraction of its area.
     """
 
     def __init__(

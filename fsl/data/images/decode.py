@@ -1,4 +1,4 @@
-"""One picture, in whatever form it comes, to square RGB pixels."""
+"""Decode an image, from a file, bytes or an array, to a square of RGB pixels."""
 
 import io
 from collections.abc import Iterator
@@ -22,18 +22,22 @@ pi_heif.register_heif_opener(thumbnails=False)
 
 @dataclass(frozen=True)
 class Framing:
-    """How a labeller sees photos. It is fitted and stored, so that new photos are seen as the fitted ones were."""
+    """How a labeller converts photos to pixels. It is stored, so that new photos are treated like the fitted ones.
 
-    whole: bool = True  # If not, a photo is cropped about its centre, and deep pixels are scaled by their own range.
-    white: float | None = None  # among integer pixels of more than 8 bits
-    float_white: float | None = None
+    If `whole` is True, a photo is stretched to a square. Otherwise it is centre-cropped, and a photo of more than 8
+    bits is scaled by its own range.
+    """
+
+    whole: bool = True
+    white: float | None = None  # the value of white in integer images of more than 8 bits
+    float_white: float | None = None  # the same for floating-point images
 
 
-CROPPED = Framing(whole=False)  # as the benchmarks take their images
+CROPPED = Framing(whole=False)  # the benchmarks' convention
 
 
 def decode(picture: Picture, size: int, name: str, framing: Framing = CROPPED) -> np.ndarray:
-    """(size, size, 3) uint8, upright. A whole photo is stretched to the square, and any other cropped to it."""
+    """Return the upright image as (size, size, 3) uint8, stretched if `framing.whole` and otherwise centre-cropped."""
     with reading(name, "an image"):
         image = _upright(picture, size, name, framing)
         if image.size != (size, size):
@@ -42,7 +46,7 @@ def decode(picture: Picture, size: int, name: str, framing: Framing = CROPPED) -
 
 
 def preview(picture: Picture, size: int, name: str, framing: Framing = CROPPED) -> np.ndarray:
-    """The whole picture, upright, with no side longer than `size`. `framing` only gives the scale of deep pixels."""
+    """Return the uncropped, upright image, with no side over `size`. `framing` only scales images of over 8 bits."""
     with reading(name, "an image"):
         image = _upright(picture, size // 2, name, framing)
         image.thumbnail((size, size))
@@ -50,7 +54,7 @@ def preview(picture: Picture, size: int, name: str, framing: Framing = CROPPED) 
 
 
 def deep_pixels(picture: Picture, name: str) -> np.ndarray | None:
-    """The values of a picture of more than 8 bits. Of any other file, only the header is read."""
+    """Return the pixels of an image of more than 8 bits. For any other, read only the header and return None."""
     if isinstance(picture, np.ndarray):
         return None if picture.dtype in (np.uint8, bool) else picture
     with _opened(picture, name) as image:
@@ -86,8 +90,8 @@ def _rgb(image: Image.Image) -> Image.Image:
 
 
 def _bytes(values: np.ndarray, name: str, framing: Framing) -> np.ndarray:
-    """Pillow's own conversion clips deep pixels, which turns nearly everything white."""
+    """Scale an image of more than 8 bits to uint8. Pillow's conversion clips, which turns nearly everything white."""
     if framing.whole:
         return by_shared_range(values, framing.float_white if values.dtype.kind == "f" else framing.white, name)
-    # Stored models were given colour arrays and floats in single precision.
+    # Stored models were fitted on colour arrays and floats that had been rounded to float32.
     return by_own_range(values.astype(np.float32) if values.ndim == 3 or values.dtype.kind == "f" else values)

@@ -1,4 +1,4 @@
-"""Pixels of more than 8 bits. Their files do not say which value is white, so the values must."""
+"""Scale images of more than 8 bits to uint8. Their files do not say which value is white, so it is inferred."""
 
 from collections.abc import Iterable
 
@@ -6,12 +6,12 @@ import numpy as np
 
 from fsl.errors import FslError
 
-DEPTHS = (8, 10, 12, 14)  # bits that a camera may fill of the 16 in its files
+DEPTHS = (8, 10, 12, 14)  # the bit depths that cameras store in 16-bit files
 FULL = 65535
 
 
 def by_own_range(values: np.ndarray) -> np.ndarray:
-    """As bytes, by the narrowest usual range that holds this picture's values."""
+    """Convert to uint8, using the narrowest standard range that holds this image's values."""
     sixteen, values = _sixteen(values), _clean(values)
     white = max(values.max(), FULL)
     if values.max() <= 255 and not sixteen:
@@ -24,25 +24,25 @@ def by_own_range(values: np.ndarray) -> np.ndarray:
 
 
 def brightest(values: np.ndarray) -> float | None:
-    """The largest value, hot pixels aside. None for an 8-bit picture saved in 16 bits, whose scale is known."""
+    """Return the largest value, ignoring hot pixels. None for an 8-bit image saved in 16 bits, whose scale is known."""
     if _widened(values := _clean(values)):
         return None
     top = np.percentile(values, 99.5, method="lower")
-    if min(values.shape[:2]) > 2:  # A small bright subject fills some 3 × 3 pixels, and a defect does not.
+    if min(values.shape[:2]) > 2:  # A small bright subject fills 3 × 3 pixels, but a defect does not.
         rows = np.minimum.reduce([values[:-2], values[1:-1], values[2:]])
         top = max(top, np.minimum.reduce([rows[:, :-2], rows[:, 1:-1], rows[:, 2:]]).max())
     return float(top)
 
 
 def shared_white(tops: Iterable[float], *, floats: bool) -> float | None:
-    """The narrowest usual range that holds all of these pictures' brightest values."""
+    """Return the top of the narrowest standard range that holds all these images' brightest values."""
     if (top := max(tops, default=None)) is None:
         return None
     return next((white for white in [1] * floats + [2**bits - 1 for bits in DEPTHS] if top <= white), max(top, FULL))
 
 
 def by_shared_range(values: np.ndarray, white: float | None, name: str) -> np.ndarray:
-    """As bytes, on the scale of the fitted pictures. `white` is None if none of them was of this kind."""
+    """Convert to uint8 on the scale of the fitted images. `white` is None if none of those had this pixel type."""
     clean = _clean(values)
     if _widened(clean):
         white = FULL
@@ -71,5 +71,5 @@ def _clean(values: np.ndarray) -> np.ndarray:
 
 
 def _widened(values: np.ndarray) -> bool:
-    """Widening 8 bits to all 16 gives multiples of 257, however dark the picture."""
+    """Whether this is an 8-bit image scaled to 16 bits. Its values are then all multiples of 257."""
     return not (values % 257).any()

@@ -1,4 +1,4 @@
-"""The built-in image set: generated patterns, for demos and tests."""
+"""The demo image set: generated patterns."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ def generated_layout() -> Layout:
 
 
 def _entries() -> Iterator[Entry]:
-    """A class is a check of two colours and two periods. Its images differ in phase, tint and noise."""
+    """Each class is a plaid of two colours and two periods. Its images differ in phase, tint and noise."""
     rng = np.random.RandomState(0)  # The legacy generator's stream is frozen across NumPy versions.
     position = np.arange(SIZE) / SIZE
     for split, classes in CLASSES.items():

@@ -1,4 +1,4 @@
-"""The ways in which image sets lie on disk. Each is read as one stream of labelled pictures."""
+"""The on-disk layouts of image data sets. Each is read as one stream of labelled images."""
 
 import json
 import os
@@ -18,13 +18,13 @@ from fsl.data.images.pickles import read_pickle, text
 from fsl.data.splits import SPLITS
 from fsl.errors import FslError, reading, term
 
-CLASS_NAMES = ".classes.json"  # beside class folders that fsl wrote, since not every name can be a folder's
-NAMED = 100  # files in one note
+CLASS_NAMES = ".classes.json"  # maps the folders that fsl wrote to class names, since not every name is a valid path
+MAX_LISTED = 100  # the most files to list in one message
 SPELLINGS = {"train": ["train"], "val": ["val", "validation"], "test": ["test"]}
 
 
 class Entry(NamedTuple):
-    split: str | None  # None where the layout does not say
+    split: str | None  # None if the layout has no splits
     label: str
     picture: Picture
     name: str  # for messages
@@ -38,7 +38,7 @@ class Layout:
 
 
 def find_layout(folder: Path) -> Layout | None:
-    """The first layout that is complete in `folder`."""
+    """Return the first layout whose files are all in `folder`, or None."""
     for patterns, reader in PICKLED:
         if files := split_files(folder, patterns):
             return Layout([path for paths in files.values() for path in paths], partial(reader, files))
@@ -46,7 +46,7 @@ def find_layout(folder: Path) -> Layout | None:
 
 
 def split_files(folder: Path, patterns: list[str]) -> dict[str, list[Path]] | None:
-    """For each split, one file per pattern; None unless all are there."""
+    """Return one file per pattern for each split, or None if any is missing."""
     found = {}
     for split in SPLITS:
         options = ([folder / pattern.format(word) for pattern in patterns] for word in SPELLINGS[split])
@@ -62,18 +62,18 @@ def _listed(entries: list[Entry], *indexes: Path) -> Layout:
 
 
 def visible_files(folder: Path) -> Iterator[Path]:
-    """Every file below `folder`, in a fixed order, less hidden ones and the leftovers of macOS and Windows."""
+    """Yield every file below `folder` in a fixed order, except hidden files and macOS and Windows metadata."""
     visited = set()
     for parent, folders, files in os.walk(folder, followlinks=True):
-        if (real := os.path.realpath(parent)) in visited:  # A link may lead back up.
+        if (real := os.path.realpath(parent)) in visited:  # A symbolic link may form a cycle.
             folders.clear()
             continue
         visited.add(real)
-        folders[:] = sorted(filter(_shown, folders))
-        yield from map(Path(parent).joinpath, sorted(filter(_shown, files)))
+        folders[:] = sorted(filter(_is_visible, folders))
+        yield from map(Path(parent).joinpath, sorted(filter(_is_visible, files)))
 
 
-def _shown(name: str) -> bool:
+def _is_visible(name: str) -> bool:
     return not name.startswith(".") and name not in ("__MACOSX", "Thumbs.db", "desktop.ini")
 
 
@@ -87,7 +87,7 @@ def image_files(folder: Path) -> Iterator[Path]:
 
 
 def own_photos(folder: Path) -> Layout:
-    """A user's folder per class. Folders within a class's are part of that class."""
+    """Read a user's folder that has a subfolder per class. Deeper folders belong to the class that contains them."""
     if not (layout := class_folders(folder)):
         fault = "has no folders of images in it" if folder.exists() else "does not exist"
         raise FslError(f"{term('path')}={folder} {fault}. It must hold a folder for each class.")
@@ -97,8 +97,8 @@ def own_photos(folder: Path) -> Layout:
         with reading(folder / CLASS_NAMES, "JSON of {folder: class}"):
             names = json.loads((folder / CLASS_NAMES).read_bytes())
             entries = [entry._replace(label=names[entry.label]) for entry in entries]
-    if twins := lookalikes(sorted({entry.label for entry in entries})):
-        raise FslError(f"{folder} has both the folders '{twins[0]}' and '{twins[1]}'. Merge them, or rename one.")
+    if similar := lookalikes(sorted({entry.label for entry in entries})):
+        raise FslError(f"{folder} has both the folders '{similar[0]}' and '{similar[1]}'. Merge them, or rename one.")
     return _listed([entry._replace(label=tidy(entry.label)) for entry in entries])
 
 
@@ -107,23 +107,23 @@ def _name_left_out(folder: Path, entries: list[Entry]) -> None:
     others = [path for path in visible_files(folder) if path not in used]
     photos = _suffixes()
     loose = [path for path in others if path.suffix.lower() in photos]
-    strange = [path for path in others if path.parent != folder and path.suffix.lower() not in photos]
+    not_images = [path for path in others if path.parent != folder and path.suffix.lower() not in photos]
     roots = [path for path in folder.iterdir() if path.is_dir()] if entries[0].split else [folder]
     filled = {parent for path in used for parent in path.parents}
     empty = [path for root in roots for path in sorted(root.iterdir()) if path.is_dir() and path not in filled]
-    for path in (path for path in empty if _shown(path.name)):
+    for path in (path for path in empty if _is_visible(path.name)):
         raise FslError(f"The class folder {path} holds no photo that fsl can read. Add one, or remove the folder.")
     for paths, what in (
-        (loose, "photo(s) in no class's folder"),
-        (strange, "file(s) of no known image type"),
+        (loose, "photo(s) that are not in a class folder"),
+        (not_images, "file(s) of no known image type"),
     ):
         if paths:
-            names = ", ".join(path.relative_to(folder).as_posix() for path in paths[:NAMED])
-            say(f"Left out of {folder}, {len(paths)} {what}: {names}{', …' * (len(paths) > NAMED)}")
+            names = ", ".join(path.relative_to(folder).as_posix() for path in paths[:MAX_LISTED])
+            say(f"Left out of {folder}, {len(paths)} {what}: {names}{', …' * (len(paths) > MAX_LISTED)}")
 
 
 def class_folders(*roots: Path) -> Layout | None:
-    """A folder per class, named by its path, either below the root or below its train, val and test."""
+    """Find a folder per class, directly below a root or below its train, val and test. A class is named by its path."""
     found = [(path.parts[len(root.parts) : -1], path) for root in roots for path in image_files(root)]
     found = [(parts, path) for parts, path in found if parts]
     split_of = {word: split for split, words in SPELLINGS.items() for word in words}
@@ -135,7 +135,7 @@ def class_folders(*roots: Path) -> Layout | None:
 
 
 def read_index(path: Path) -> list[tuple[str, str]]:
-    """miniImageNet's list of filename and label."""
+    """Read a miniImageNet index, with the columns filename and label."""
     from fsl.data.spreadsheet import read_spreadsheet
 
     index = read_spreadsheet(path, ["filename", "label"])
@@ -169,12 +169,12 @@ def _ren(files: dict[str, list[Path]]) -> Iterator[Entry]:
 
 
 def by_class(files: dict[str, list[Path]]) -> Iterator[Entry]:
-    """Pickles of {class: [images]}."""
+    """Read pickles of {class: [images]}."""
     taken: set[str] = set()
     for split, (path,) in files.items():
         with reading(path, "a pickle of {class: [arrays]}"):
             content = read_pickle(path)
-            # tieredImageNet's class numbers start again in each split. A name that comes again is a true overlap.
+            # tieredImageNet's class numbers restart in each split. A repeated name, however, is a true overlap.
             restarts = all(key.isdecimal() for key in content) and not taken.isdisjoint(content)
             taken.update(content)
             for key, arrays in content.items():
@@ -192,7 +192,7 @@ def _egnn(files: dict[str, list[Path]]) -> Iterator[Entry]:
 
 
 def _bytes(pixels: np.ndarray) -> np.ndarray:
-    """The pickles may hold 0 to 255 as floats, which resizing has pushed a little past either end."""
+    """Convert to uint8. A pickle may hold 0 to 255 as floats, which resizing has pushed slightly out of range."""
     if not np.isfinite(pixels).all():
         raise ValueError("a pixel is not finite")
     if pixels.dtype == np.uint8 or (pixels.max() <= 1 and (pixels % 1).any()):  # `decode` scales 0 to 1.

@@ -1,4 +1,4 @@
-"""An image data set, decoded once into a memory-mapped cache."""
+"""Load an image data set. It is decoded once into a memory-mapped cache."""
 
 import hashlib
 import zipfile
@@ -26,7 +26,7 @@ CACHE_VERSION = 2  # Raise it when decoding changes.
 
 
 def load_images(source: Source) -> Dataset[np.ndarray]:
-    """Its inputs are uint8 (items, size, size, 3)."""
+    """Return a data set whose inputs are uint8, (items, size, size, 3)."""
     layout = _layout(source)
     place = "" if source.format == "generated" else str(folder_of(source).absolute())
     name = f"images/{source.name}-{digest([place, source.size, source.rotations])[:12]}"
@@ -59,7 +59,7 @@ def _downloaded(source: Source) -> Layout:
 
 
 def _omniglot(source: Source) -> Layout:
-    """Alphabets in the folder itself, in torchvision's two halves, or still in the two archives."""
+    """Find the alphabets directly in the folder, in torchvision's two subfolders, or in the two zip archives."""
     folder = folder_of(source)
     halves = [name.removesuffix(".zip") for name in source.files]
     for parent in (folder, folder / "omniglot-py"):

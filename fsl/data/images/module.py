@@ -1,4 +1,4 @@
-"""Images as episodes."""
+"""The data module for images."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -27,25 +27,27 @@ from fsl.files import digest
 from fsl.hardware import full_precision
 
 AUGMENTATION = {"crop": 4, "flip": True, "jitter": 0.4}
-SHARD = 2048  # Features are cached in pieces, so that an interruption loses little.
+SHARD = 2048  # Features are cached in shards of this many images, so that an interruption loses little.
 
 
 class ImageDataModule(ArrayDataModule):
-    """Episodes of images, with values from 0 to 255. The defaults are TRPN's protocol.
+    """Draws episodes of images, with pixel values from 0 to 255. The defaults are TRPN's protocol.
 
-    Under DDP a step's episodes are split among the ranks.
+    Under DDP, a step's episodes are split among the ranks.
 
     Args:
-        dataset: what `load` gives or takes, or any torchvision-style data set of (image, class), which is read once.
-        size: the side of an image, in pixels. By default it is what `load` gave, or 84.
-        train_queries: by default "independent", since a transductive method would learn the balance of its training
-            queries, which real ones lack. The benchmarks that `load` knows by name default to "balanced".
-        crop, flip, jitter: the augmentation of training images, as the `augment.*` keys. They default to 4, True and
-            0.4, or to no augmentation beside a `transform`.
-        transform: a torchvision transform for each training image, drawn afresh at every step. It gets a uint8 tensor
-            (3, size, size). Leave `Normalize` out of it: the encoder does that.
-        split: class names or ids under "train", "val" and "test", or a JSON file of them. By default it is the data
-            set's own, or else is drawn from `seed`. The other arguments are the `task.*` keys.
+        dataset: a data set from `load`, or its name, or any torchvision-style data set of (image, class) pairs, which
+            is read into memory once.
+        size: the width and height of the images, in pixels. By default it is the size that `load` used, or 84.
+        train_queries: how training queries are drawn. The default is "independent", because a transductive method would
+            learn to rely on balanced queries, and real ones are not balanced. For the built-in benchmarks it is
+            "balanced".
+        crop, flip, jitter: the augmentation of training images, as in the `augment.*` keys. They default to 4, True and
+            0.4, or to no augmentation if there is a `transform`.
+        transform: a torchvision transform that is applied to each training image at every step. It receives a uint8
+            tensor (3, size, size). Leave `Normalize` out of it, because the encoder normalises.
+        split: class names or ids under "train", "val" and "test", or the path of such a JSON file. By default the data
+            set's own split is used, or else one is drawn from `seed`. The other arguments are the `task.*` keys.
     """
 
     items_at_once = 64
@@ -92,7 +94,7 @@ class ImageDataModule(ArrayDataModule):
         usual = AUGMENTATION if transform is None else dict.fromkeys(AUGMENTATION, 0)
         self._augment: dict[str, Any] = {name: usual[name] if value is None else value for name, value in given.items()}
         self.transform = transform
-        self._frozen: Any = None  # the encoder whose features are served in place of images
+        self._frozen: Any = None  # if set, this encoder's cached features replace the images
         self._embedded_by: tuple[Any, str] = None, ""
         self._features: dict[str, tuple[np.ndarray, np.ndarray]] = {}
 
@@ -110,7 +112,7 @@ class ImageDataModule(ArrayDataModule):
         return self._rows(features, index.searchsorted(items.numpy()), device)
 
     def features(self, split: str) -> tuple[np.ndarray, np.ndarray]:
-        """A split's items in order, and the frozen backbone's features of them."""
+        """Return a split's sorted item indices, and the frozen backbone's features for them."""
         if split not in self._features:
             items = self.items(split)
             with progress(f"Embedding the {split} images", len(items)) as update:

@@ -1,4 +1,4 @@
-"""Reading the benchmarks' pickles without running anything in them."""
+"""Read the benchmarks' pickles without running any code in them."""
 
 import collections
 import pickle
@@ -11,7 +11,7 @@ from fsl.errors import FslError, reading
 
 
 class _Array(np.ndarray):
-    """Rebuilt from bytes and a checked type, so that NumPy never sees the file's own state."""
+    """An array rebuilt from bytes and a validated dtype, so that NumPy never sees unchecked state from the file."""
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         shape, dtype, fortran, data = state[-4:]
@@ -19,7 +19,7 @@ class _Array(np.ndarray):
 
 
 class _Dtype:
-    """Numbers or text only: an array of objects would hold pointers."""
+    """A dtype restricted to numbers and text, because an array of objects would hold raw pointers."""
 
     def __init__(self, code: str | bytes, *_: object) -> None:
         self.dtype = np.dtype(text(code))
@@ -47,7 +47,7 @@ _PLAIN = {
 
 
 class _Restricted(pickle._Unpickler):
-    """The unpickler written in Python. The one in C fills as much memory as a damaged index asks for."""
+    """A restricted pure-Python unpickler. The C one allocates as much memory as a damaged index asks for."""
 
     def load_bytearray8(self: Any) -> None:
         self.append(bytearray(self.read(int.from_bytes(self.read(8), "little"))))  # no more than the file holds
@@ -66,12 +66,12 @@ class _Refused(Exception):
 
 
 def text(name: object) -> str:
-    """Python 2's strings arrive as bytes."""
+    """Convert a key to str. Strings pickled by Python 2 are loaded as bytes."""
     return name.decode() if isinstance(name, bytes) else str(name)
 
 
 def read_pickle(path: Path) -> Any:
-    """Containers, numbers, text and NumPy arrays. A dict at the top gets text keys."""
+    """Load a pickle of containers, numbers, text and NumPy arrays. The keys of a top-level dict become strings."""
     with reading(path, "a pickle of arrays"), path.open("rb") as file:
         try:
             content = _Restricted(file, encoding="bytes").load()

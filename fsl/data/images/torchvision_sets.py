@@ -1,4 +1,4 @@
-"""A torchvision-style data set: anything with a length whose items are (image, class)."""
+"""Read a torchvision-style data set: any object with a length whose items are (image, class) pairs."""
 
 import hashlib
 import json
@@ -22,7 +22,7 @@ from fsl.files import cache_dir, digest, locked, writing
 
 
 def class_names(dataset: Any) -> Sequence[str]:
-    """By class id, if the set or the one that it is a subset of has them. Names that repeat get their id."""
+    """Return the class names by id, from the data set or the one it wraps. A repeated name gets its id appended."""
     while not hasattr(dataset, "classes") and hasattr(dataset, "dataset"):
         dataset = dataset.dataset
     names = [class_name(name) for name in getattr(dataset, "classes", ())]
@@ -30,7 +30,7 @@ def class_names(dataset: Any) -> Sequence[str]:
 
 
 def _pixels(image: Any, index: int) -> np.ndarray:
-    """Height × width × channels in uint8, or without the channels if it is grey."""
+    """Return uint8 pixels, (height, width, channels), or (height, width) for a grey image."""
     if isinstance(image, Image.Image):
         deep = image.mode.startswith("I") or image.mode == "F"
         return np.asarray(image if deep else image.convert("RGBA" if image.has_transparency_data else "RGB"))
@@ -60,13 +60,13 @@ def _items(dataset: Any) -> Iterator[tuple[np.ndarray, str]]:
             image, label = dataset[index]
             label = label.item() if hasattr(label, "item") else label
             if not isinstance(label, str) and (label < 0 or (names and label >= len(names))):
-                raise FslError(f"Item {index} of dataset has the class {label}, which is none of its classes.")
+                raise FslError(f"Item {index} of dataset has the class {label}, which is not one of its classes.")
             yield _pixels(image, index), names[label] if names and isinstance(label, int) else class_name(label)
             update(advance=1)
 
 
 def from_torchvision(dataset: Any, size: int) -> Dataset[np.ndarray]:
-    """Read into memory once, so a random transform is drawn only once."""
+    """Read the whole data set into memory. A random transform in it is therefore applied only once."""
     labels = []
     for index, (pixels, label) in enumerate(_items(dataset)):
         if not index:
@@ -78,7 +78,7 @@ def from_torchvision(dataset: Any, size: int) -> Dataset[np.ndarray]:
 
 
 def store_torchvision(dataset: Any) -> Path:
-    """Write it to the cache as a folder per class, so that worker processes and later runs find it."""
+    """Write the data set to the cache as a folder per class, so that other processes can read it. Return its path."""
     parent, content, folders = cache_dir() / "image_sets", hashlib.sha256(), dict[str, str]()
     with locked(parent, wait=True), writing(parent), tempfile.TemporaryDirectory(dir=parent) as scratch:
         for index, (pixels, label) in enumerate(_items(dataset)):

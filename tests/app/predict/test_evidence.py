@@ -35,7 +35,7 @@ def test_a_table_without_labels_gets_suggestions_or_answers_from_descriptions():
     assert [row["label"] for row in outcome["predictions"]] == named.TRUTH.tolist()
     assert "No accuracy estimate" in prediction_summary(outcome)
     assert api.predict("labeller=a.fsl", "input=items.csv")["predictions"] == outcome["predictions"]
-    for word, message in (("classes=[a,b,a]", "names 'a' twice"), ("classes=gone.csv", "is no file")):
+    for word, message in (("classes=[a,b,a]", "names 'a' twice"), ("classes=gone.csv", "is not a file")):
         with pytest.raises(FslError, match=message):
             api.predict(*WORDS, word)
 

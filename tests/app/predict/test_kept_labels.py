@@ -96,7 +96,7 @@ def test_out_is_in_the_format_of_its_name_and_is_replaced_until_it_is_edited(suf
 
 
 def test_a_format_that_is_not_written_is_refused():
-    with pytest.raises(FslError, match=r"out=o\.ods is in a format that is not written"):
+    with pytest.raises(FslError, match=r"out=o\.ods is in a format that fsl cannot write"):
         api.predict(*TABLE, "out=o.ods")
 
 

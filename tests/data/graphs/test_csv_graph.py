@@ -94,7 +94,7 @@ def test_a_text_column_becomes_word_counts_and_columns_can_be_named():
     [
         (NODES + "\n7,,0,0\n", EDGES, r"Row 6 of .*nodes.csv repeats the id '7'"),
         (NODES + ",chat,0,0\n", EDGES, r"Row 5 of .*nodes.csv has no id"),
-        (NODES, EDGES + "7,07\n", r"Row 3 of .*edges.csv has the target '07', which is no id"),
+        (NODES, EDGES + "7,07\n", r"Row 3 of .*edges.csv has the target '07', which is not an id"),
         (NODES + "8,,tall,0\n", EDGES, r"Row 5 of .*nodes.csv has 'tall' in the column 'a'"),
         (NODES + "8,,inf,0\n", EDGES, r"Row 5 of .*nodes.csv has 'inf' in the column 'a'"),
         (NODES + "8,,0,\n", EDGES, r"Row 5 of .*nodes.csv has a missing value in the numeric column 'b'"),

@@ -103,7 +103,7 @@ def test_predict_labels_what_the_mask_leaves_out():
 
 def test_a_missing_array_is_named():
     np.savez("a.npz", edges=[1])
-    with pytest.raises(FslError, match="no array 'adj_shape', but edges"):
+    with pytest.raises(FslError, match="no array 'adj_shape', only edges"):
         load("a.npz")
 
 

@@ -13,7 +13,7 @@ from fsl.data.catalogue import load_source
 from fsl.data.images.layouts import own_photos, read_index
 from fsl.data.images.load import load_images
 from fsl.errors import FslError
-from tests.helpers import IMAGE, config_of, git_checksum
+from tests.helpers import GRAPH, IMAGE, config_of, git_checksum
 
 RNG = np.random.default_rng(0)
 SETS = {
@@ -128,7 +128,7 @@ def test_saved_features_train_a_head_with_no_backbone(data_dir):
     for split, classes in SETS.items():
         vectors = {name: list(RNG.normal(RNG.normal(size=640), 0.1, size=(3, 640))) for name in classes}
         put(data_dir / "mini_imagenet" / f"WRN_{split}.pickle", vectors)
-    words = [*IMAGE[:-4], "data=mini_wrn_features", "data.verify=false", "task.way=2"]
+    words = [*GRAPH, "task.per_step=3", "data=mini_wrn_features", "data.verify=false", "task.way=2"]
     assert api.run(*words, "method=nearest_mean")["test"]["accuracy"] == 1
     assert api.run(*words, "method=trpn_fast")["steps"] == 6
 
@@ -136,7 +136,7 @@ def test_saved_features_train_a_head_with_no_backbone(data_dir):
 def test_class_numbers_that_start_again_in_each_split_are_different_classes(data_dir):
     for i, split in enumerate(SETS):
         put(data_dir / "mini_imagenet" / f"WRN_{split}.pickle", {c: [np.full(4, 10.0 * i + c)] for c in range(2)})
-    dataset = load("mini_wrn_features")
+    dataset = load_source(config_of("data=mini_wrn_features", "data.verify=false").data)
     assert dataset.split == {"train": ["0", "1"], "val": ["val/0", "val/1"], "test": ["test/0", "test/1"]}
     assert dataset.inputs[dataset.members[dataset.class_names.index("test/1")]].tolist() == [[21] * 4]
 
