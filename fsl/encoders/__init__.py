@@ -1,4 +1,4 @@
-"""Networks that map one item to one vector."""
+"""Encoders: networks that map each item to a vector."""
 
 import lazy_loader
 

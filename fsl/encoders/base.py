@@ -11,19 +11,20 @@ from fsl.errors import FslError
 
 
 class Encoder(nn.Module):
-    """Maps items, as a data module hands them out, to vectors: (items, ...) → (items, dim).
+    """The base class of encoders, which map a data module's items to vectors: (items, ...) → (items, dim).
 
-    Node ids arrive on the CPU, wherever the encoder is. A head wraps any other module in an `ImageEncoder`.
+    Node ids arrive on the CPU, whatever the encoder's device. A head wraps any module that is not an `Encoder` in an
+    `ImageEncoder`.
     """
 
     dim: int
-    frozen: bool = False  # whether it has nothing left to learn
-    on_demand: bool = False  # whether its vectors are too wide to keep for every item, and so are made for each task
+    frozen: bool = False  # whether it has no weights to train
+    on_demand: bool = False  # whether its vectors are too wide to cache, and so are computed for each task
 
 
 @contextmanager
 def in_eval_mode(module: nn.Module) -> Iterator[None]:
-    """Afterwards each layer has the mode that it had."""
+    """Put a module in eval mode, and afterwards restore each layer's own mode."""
     modes = [(layer, layer.training) for layer in module.modules()]
     module.eval()
     try:
@@ -34,7 +35,7 @@ def in_eval_mode(module: nn.Module) -> Iterator[None]:
 
 
 def output_width(module: nn.Module, *inputs: Any, **options: Any) -> int:
-    """Run `module` once, without touching its statistics, and return the width of its vectors."""
+    """Return the width of a module's output, by running it once in eval mode."""
     with in_eval_mode(module), torch.no_grad():
         output = module(*inputs, **options)
     if not isinstance(output, Tensor) or output.ndim != 2 or len(output) != len(inputs[0]):

@@ -19,11 +19,11 @@ def _require(size: int, least: int) -> None:
 
 
 class Conv4(nn.Module):
-    """The Conv-4 of EGNN (Kim et al. 2019) that TRPN uses: (images, 3, size, size) → (images, dim).
+    """The Conv-4 backbone of EGNN (Kim et al. 2019), which TRPN uses: (images, 3, size, size) → (images, dim).
 
     Args:
-        dim: the width of its output.
-        dropout: the channel dropout after the third and the fourth block.
+        dim: the width of the output.
+        dropout: the channel dropout rates after the third and fourth blocks.
     """
 
     @checked
@@ -46,7 +46,7 @@ class Conv4(nn.Module):
             block(128, 256, 1, leaky()),
             nn.Dropout2d(dropout[1]),
         )
-        # The pooling changes nothing at `size`. It admits the smaller images of early pre-training.
+        # The pooling does nothing at `size`. It allows the smaller images used early in pre-training.
         self.top = nn.Sequential(AveragePool(side), nn.Flatten(), nn.Linear(256 * side**2, dim), nn.BatchNorm1d(dim))
         self.to(memory_format=torch.channels_last)
 
@@ -55,7 +55,7 @@ class Conv4(nn.Module):
 
 
 class Conv4x64(nn.Module):
-    """The usual Conv-4 (Vinyals et al. 2016): four blocks, 64 wide, flattened."""
+    """The standard Conv-4 backbone (Vinyals et al. 2016): four blocks of 64 channels, with a flattened output."""
 
     @checked
     def __init__(self, size: int) -> None:

@@ -1,4 +1,4 @@
-"""A graph's features, reduced and then spread along its edges, with nothing to learn."""
+"""Node features that are reduced by SVD and then diffused along the edges. Nothing is trained."""
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,10 +18,10 @@ STEPS = 10
 
 
 def weighted_features(graph: Graph) -> Matrix:
-    """Rows of unit length, in which no column counts for more because of its units.
+    """Scale the features so that no column dominates because of its units, and give each row unit length.
 
-    Mostly empty features are taken for word counts, and get TF-IDF. Others are standardised. A node with no
-    features at all is described by its neighbourhood.
+    Sparse features are treated as word counts, and get TF-IDF. Dense ones are standardised. If the graph has no
+    features, each node's row of Â is used.
     """
     from sklearn.feature_extraction.text import TfidfTransformer
     from sklearn.preprocessing import StandardScaler, normalize
@@ -37,15 +37,15 @@ def weighted_features(graph: Graph) -> Matrix:
 
 @torch.no_grad()
 def reduced_features(graph: Graph, width: int) -> Tensor:
-    """Each node's own weighted features X, along the leading directions of Â²X: (nodes, at most `width`)."""
+    """Project the weighted features X on the top right singular vectors of Â²X: (nodes, at most `width`)."""
     z = weighted_features(graph)
     a, x = constant(graph.normalised, CPU), constant(z, CPU)
 
     def smooth(h: Tensor) -> Tensor:
         return a @ (a @ h)
 
-    # The leading right singular vectors of Â²X, by subspace iteration. scikit-learn's `randomized_svd` would need that
-    # matrix built, which is dense, and would give another basis than stored weights of `SmilePlus` were trained on.
+    # Use subspace iteration. scikit-learn's `randomized_svd` would need the dense matrix Â²X, and would give a
+    # different basis from the one that stored `SmilePlus` weights were trained on.
     features = z.shape[1]
     basis = torch.eye(features) if features <= width else None
     if basis is None:
@@ -60,7 +60,7 @@ def reduced_features(graph: Graph, width: int) -> Tensor:
 @cached_on_owner(2)
 @torch.no_grad()
 def diffuse(graph: Graph, width: int, own: float, restart: float) -> Tensor:
-    """Every node's embedding: (nodes, at most `width`), centred and of unit length."""
+    """Return every node's embedding, centred and of unit length: (nodes, at most `width`)."""
     a, alone = constant(graph.normalised, CPU), reduced_features(graph, width)
     h = start = F.normalize(F.normalize(a @ (a @ alone)) + own * F.normalize(alone))
     for _ in range(STEPS):
@@ -70,12 +70,14 @@ def diffuse(graph: Graph, width: int, own: float, restart: float) -> Tensor:
 
 
 class Diffused(Encoder):
-    """The features of `Diffusion`, for any head: ids (items,) → (items, at most `width`).
+    """The features that `Diffusion` uses, as an encoder for any head: node ids (items,) → (items, at most `width`).
+
+    The features are reduced by SVD, and then smoothed over the graph by personalised PageRank. It has no weights.
 
     Args:
-        width: the dimensions that the features are reduced to.
-        own: the weight of a node's own features, beside those averaged over two hops.
-        restart: the share of its start that a node keeps at each step of the diffusion.
+        width: the number of dimensions that the features are reduced to.
+        own: the weight of a node's own features, relative to their average over two hops.
+        restart: the restart probability: the fraction of its initial features that a node gets back at each step.
     """
 
     frozen = True
@@ -88,7 +90,7 @@ class Diffused(Encoder):
         super().__init__()
         self.graph, self.settings = graph, (width, own, restart)
         self.dim = min(width, narrowed(graph.features).shape[1] or len(graph))
-        self.register_buffer("place", torch.empty(0), persistent=False)  # follows the module to its device
+        self.register_buffer("place", torch.empty(0), persistent=False)  # tracks the module's device
 
     def forward(self, nodes: Tensor) -> Tensor:
         return diffuse(self.graph, *self.settings)[nodes.cpu()].to(self.place.device)

@@ -1,7 +1,7 @@
-"""Batch norm folded into a 3×3 convolution of images, in training, which with its pooling becomes one matrix product.
+"""Compute a 3×3 convolution, batch norm in training mode and 2×2 max-pooling as one matrix product.
 
-The four outputs that a 2×2 pool compares all read one window of 4×4 pixels. Each filter is placed in the four corners
-of such a window, so a row of the product holds the four candidates.
+The four outputs that a 2×2 pool compares all come from one window of 4×4 pixels. Each filter is placed in the four
+corners of that window, so one row of the product holds all four outputs.
 """
 
 import torch
@@ -12,13 +12,13 @@ CORNERS = ((0, 1, 0, 1), (1, 0, 0, 1), (0, 1, 1, 0), (1, 0, 1, 0))  # as padding
 
 
 def _windows(images: Tensor, padding: int) -> Tensor:
-    """(images, pooled height, pooled width, 4 × 4 × channels)."""
+    """Cut the images into windows: (images, pooled height, pooled width, 4 × 4 × channels)."""
     channels, rows = images.shape[1], F.pad(images.permute(0, 2, 3, 1), (0, 0, *[padding] * 4)).flatten(2)
     return rows.unfold(1, 4, 2).unfold(2, 4 * channels, 2 * channels).flatten(3)
 
 
 def _moments(windows: Tensor) -> tuple[Tensor, Tensor]:
-    """E[x] and E[xxᵀ]. The images' shares are added in float64, since a variance is their small difference."""
+    """Return E[x] and E[xxᵀ]. They are summed over images in float64, because a variance is their small difference."""
     x = windows.flatten(1, 2).to(torch.promote_types(windows.dtype, torch.float32))
     with torch.autocast("cpu", enabled=False):
         first, second = (each.double().mean(dim=0) / x.shape[1] for each in (x.sum(dim=1), x.mT @ x))
@@ -29,7 +29,7 @@ def folded(images: Tensor, convolution: nn.Conv2d, norm: nn.BatchNorm2d, momentu
     """max_pool(norm(convolution(images))), for images with even sides.
 
     A filter w is linear in a window x, so its output has mean wᵀE[x] and mean square wᵀE[xxᵀ]w. With few input
-    channels, those moments are far cheaper than passes over that output.
+    channels, computing those moments is much cheaper than passing over the output.
     """
     weight, windows = convolution.weight, _windows(images, int(convolution.padding[0]))
     w = torch.stack([F.pad(weight, corner).permute(2, 3, 1, 0).flatten(0, 2) for corner in CORNERS]).double()

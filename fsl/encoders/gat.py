@@ -1,4 +1,4 @@
-"""Graph attention (Veličković et al. 2018) for some nodes, touching only what they reach."""
+"""A graph attention network (Veličković et al. 2018) that computes only the requested nodes' neighbourhoods."""
 
 import numpy as np
 import torch
@@ -16,7 +16,10 @@ from fsl.encoders.sparse import ids_of
 
 @cached_on_owner(64)
 def _edges(graph: Graph, ids: bytes, device: torch.device) -> tuple[Tensor, list[Tensor]]:
-    """The nodes within one hop. Then each edge's target among the given nodes, and its two ends among those."""
+    """Return the nodes within one hop, and three indices for each edge.
+
+    They are its target's position among the given nodes, and its source's and target's among the returned ones.
+    """
     nodes = np.frombuffer(ids, dtype=np.int64)
     rows, reached = restricted(graph.normalised[nodes])
     targets, sources = rows.nonzero()
@@ -25,7 +28,7 @@ def _edges(graph: Graph, ids: bytes, device: torch.device) -> tuple[Tensor, list
 
 
 class Attention(nn.Module):
-    """Each node's mean over itself and its neighbours, under a softmax of learned scores for each head."""
+    """Multi-head attention: a softmax-weighted mean over each node and its neighbours."""
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
@@ -43,12 +46,12 @@ class Attention(nn.Module):
 
 
 class Gat(Encoder):
-    """Two attention layers, with ELU and dropout between: ids (items,) → (items, outputs). Edge weights are unused.
+    """A two-layer GAT with ELU and dropout: node ids (items,) → (items, outputs). It ignores edge weights.
 
     Args:
-        hidden: the width of each of the first layer's `heads`, which are concatenated. The second layer has one.
+        hidden: the width of each attention head in the first layer. Their outputs are concatenated.
         outputs: the width of the embedding.
-        heads: the first layer's attention heads.
+        heads: the number of attention heads in the first layer. The second layer has one.
         dropout: the dropout rate.
     """
 

@@ -1,4 +1,4 @@
-"""A model by its name on the Hugging Face Hub, or by its folder. `name@revision` pins a branch, tag or commit."""
+"""Locate a model on the Hugging Face Hub or in a local folder. `name@revision` pins a branch, tag or commit."""
 
 import hashlib
 import json
@@ -13,13 +13,13 @@ MODEL_FILES = (".safetensors", ".bin", ".json", ".txt", ".model")
 
 
 def located(model: str) -> str:
-    """A folder's whole path, or a hub name as it is: as a path, Windows would turn its slash."""
+    """Return a folder's absolute path, or a hub name unchanged. As a path, its slash would be changed on Windows."""
     folder = Path(model).expanduser()
     return str(folder.resolve()) if folder.is_dir() else model
 
 
 def source_of(model: str, revision: str | None = None) -> tuple[str, str | None]:
-    """The name and the revision, as the hub's libraries take them."""
+    """Return the name and the revision, in the form that the hub's libraries take."""
     if Path(source := located(model)).is_dir():
         return source, None
     name, _, pinned = source.partition("@")
@@ -27,7 +27,7 @@ def source_of(model: str, revision: str | None = None) -> tuple[str, str | None]
 
 
 def revision_of(model: str, argument: str) -> str:
-    """What tells one state of a model from another: its commit on the hub, or a hash of its folder's files."""
+    """Identify a version of a model by its commit on the hub, or by a hash of the files in its folder."""
     if (folder := Path(located(model))).is_dir():
         hashes = {}
         for path in folder.rglob("*"):
@@ -46,13 +46,13 @@ def revision_of(model: str, argument: str) -> str:
 
 
 def _snapshot(name: str, revision: str | None) -> Path:
-    """Its folder in the hub's cache. A sentence encoder need not have a config.json there."""
+    """Return the model's folder in the hub's cache. A sentence encoder may have modules.json but no config.json."""
     from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 
     def is_cached(file: str) -> bool:
         return isinstance(try_to_load_from_cache(name, file, revision=revision), str)
 
-    # With no network, the hub's client waits long for a file that it has not cached.
+    # Try a cached file first. Offline, the hub's client waits a long time for one that is not cached.
     if is_cached("config.json") or not is_cached("modules.json"):
         with suppress(errors.RemoteEntryNotFoundError):
             return Path(hf_hub_download(name, "config.json", revision=revision)).parent
@@ -60,7 +60,7 @@ def _snapshot(name: str, revision: str | None) -> Path:
 
 
 def model_type(model: str, revision: str | None) -> str | None:
-    """Its architecture, as `transformers` names it. Without a config that can be read, loading will say why."""
+    """Return the architecture's name in `transformers`, or None if the config cannot be read. Loading reports why."""
     name, revision = source_of(model, revision)
     with suppress(OSError, ValueError):
         folder = Path(name) if Path(name).is_dir() else _snapshot(name, revision)
@@ -69,10 +69,10 @@ def model_type(model: str, revision: str | None) -> str | None:
 
 
 def only_cached(name: str, revision: str | None, file: str) -> bool:
-    """Whether a model has been fetched before and the hub does not answer now.
+    """Whether the model is cached and the hub cannot be reached, so that it should be loaded offline.
 
-    The libraries would find that out for each optional file anew, with five retries. The cache must know whether the
-    model has `file`, since they take what is not cached for absent.
+    Otherwise the libraries would retry five times for each optional file. The cache must record whether the model has
+    `file`, because offline they treat an uncached file as absent.
     """
     from huggingface_hub import errors, get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
 
@@ -86,7 +86,7 @@ def only_cached(name: str, revision: str | None, file: str) -> bool:
 
 
 def loading_options(name: str, revision: str | None) -> dict[str, Any]:
-    """For the `from_pretrained` of `transformers`."""
+    """Return the keyword arguments for `from_pretrained` in `transformers`."""
     return {"revision": revision, "local_files_only": only_cached(name, revision, "config.json")}
 
 

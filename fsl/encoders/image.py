@@ -1,4 +1,4 @@
-"""Any module as an encoder: trained along with its head, or frozen."""
+"""Wrap any module as an encoder, which is either trained with its head or frozen."""
 
 import copy
 import hashlib
@@ -19,13 +19,16 @@ STATISTICS = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
 
 
 def _layout(backbone: nn.Module) -> torch.memory_format:
-    """That of its kernels. Some modules, such as those that end in `view`, work in the usual layout alone."""
+    """Return the memory format of the kernels. Some modules, such as those that call `view`, fail on channels-last."""
     kernels = (weight for weight in backbone.parameters() if not nn.parameter.is_lazy(weight) and weight.ndim == 4)
     return torch.contiguous_format if all(kernel.is_contiguous() for kernel in kernels) else torch.channels_last
 
 
 class ImageEncoder(Encoder):
-    """Scales images (items, 3, size, size), with values from 0 to 255, for a backbone. Other items pass unscaled."""
+    """Wraps a backbone, and normalises its input images: (items, 3, size, size), with values from 0 to 255.
+
+    Items that are not images are passed on unchanged.
+    """
 
     mean: Tensor
     std: Tensor
@@ -36,7 +39,7 @@ class ImageEncoder(Encoder):
             raise TypeError(f"The encoder, a {type(backbone).__name__}, needs a `dim`: the width of its vectors.")
         self.backbone, self.dim = backbone, dim
         self.channels_last = _layout(backbone) == torch.channels_last
-        usual = STATISTICS | getattr(backbone, "pretrained_cfg", {})  # timm's models keep theirs there.
+        usual = STATISTICS | getattr(backbone, "pretrained_cfg", {})  # where timm's models keep their statistics
         for name in STATISTICS:
             values = torch.as_tensor(getattr(backbone, name, usual[name]), dtype=torch.float32)
             self.register_buffer(name, 255 * values.reshape(-1, 1, 1), persistent=False)
@@ -52,16 +55,17 @@ class ImageEncoder(Encoder):
 
 
 class FrozenEncoder(ImageEncoder):
-    """A copy of a backbone that no longer trains. For images, it also takes the features that it once gave for them.
+    """A frozen copy of a backbone. An image backbone also accepts its own cached features in place of images.
 
-    Under a Trainer each image is embedded once, without augmentation, unless the data module has a `transform`.
+    Under a Trainer, each image is embedded once and without augmentation, unless the data module has a `transform`.
 
     Args:
-        normalise: centre the features on the training classes' mean, and scale them to length √dim. That gives them
-            the unit variance that a head sees after batch norm. The mean is taken when a Trainer brings the data, and
-            stays once a head has been trained or loaded. A `Pretrained` model suits any images, and is not centred.
-        mirror: average each image's features with its mirror image's.
-        sizes: also average them with those of its copies at these sizes, in pixels.
+        normalise: subtract the mean feature of the training classes, and scale each vector to length √dim. The features
+            then have unit variance, as they would after batch norm. The mean is computed when a Trainer starts, and is
+            fixed once a head has been trained or loaded. A `Pretrained` model is not centred, because its features suit
+            any images.
+        mirror: average the features of each image and its mirror image.
+        sizes: also average in the features of copies resized to these sizes, in pixels.
     """
 
     frozen = True
@@ -84,15 +88,15 @@ class FrozenEncoder(ImageEncoder):
         self.register_buffer("centre", torch.zeros(self.dim))
         self.keeps_centre = not getattr(backbone, "needs_centring", True)
         self.takes_images = any(isinstance(layer, nn.Conv2d) for layer in backbone.modules())
-        self.cache_key: str | None = None  # With a hash of the backbone's code here, features are cached on disk.
+        self.cache_key: str | None = None  # If set to a hash of the backbone's code, features are cached on disk.
         self.register_load_state_dict_post_hook(_keep_centre)
 
     def train(self, mode: bool = True) -> Self:
-        self.training = mode  # The backbone keeps its batch-norm statistics, and drops nothing.
+        self.training = mode  # The backbone stays in eval mode.
         return self
 
     def features(self, items: Tensor) -> Tensor:
-        self.backbone.eval()  # Whatever else has reached its layers since.
+        self.backbone.eval()  # in case other code has changed its layers' mode
         if items.ndim != 4:
             return items if items.ndim == 2 and self.takes_images else super().features(items)
         views = [items, *(shrink(items, size) for size in self.sizes)]
@@ -100,7 +104,7 @@ class FrozenEncoder(ImageEncoder):
         return torch.stack(list(map(super().features, views))).mean(dim=0)
 
     def fingerprint(self) -> str:
-        """Equal as long as its features are."""
+        """Return a hash of everything that its features depend on."""
         sha256 = hashlib.sha256(repr((self.cache_key, self.mirror, self.sizes)).encode())
         for tensor in self.backbone.state_dict().values():
             sha256.update(tensor.cpu().numpy().tobytes())

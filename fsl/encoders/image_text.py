@@ -1,4 +1,4 @@
-"""A model that puts images and texts in one space, such as SigLIP or CLIP."""
+"""A model that embeds images and texts in the same space, such as SigLIP or CLIP."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from fsl.errors import FslError, first_line, term
 
 
 class ImageText(nn.Module):
-    """From the Hugging Face Hub or a local folder, in safetensors. None of its code runs."""
+    """Loads safetensors weights from the Hugging Face Hub or a local folder. It never runs the repository's code."""
 
     mean: Tensor
     std: Tensor
@@ -40,7 +40,7 @@ class ImageText(nn.Module):
             ) from error
 
     def forward(self, images: Tensor) -> Tensor:
-        """From (images, 3, side, side), with values from 0 to 255."""
+        """Embed images of shape (images, 3, side, side), with values from 0 to 255."""
         images = nn.functional.interpolate(images.float(), self.size, mode="bicubic", antialias=True)
         return self.model.get_image_features(pixel_values=(images - self.mean) / self.std).pooler_output
 

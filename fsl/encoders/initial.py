@@ -1,4 +1,4 @@
-"""Starting weights that the baselines' sources use in place of PyTorch's."""
+"""Weight initialisations that the baselines' original code uses instead of PyTorch's default."""
 
 from torch import nn
 
@@ -10,7 +10,7 @@ def _layers(modules: tuple[nn.Module, ...]) -> list[nn.Linear | Sgc]:
 
 
 def fan_out(*modules: nn.Module) -> None:
-    """Weights and bias uniform on ±1/√(output width), in every affine layer."""
+    """Draw every affine layer's weights and bias uniformly from ±1/√(output width)."""
     for layer in _layers(modules):
         bound = len(layer.bias) ** -0.5
         nn.init.uniform_(layer.weight, -bound, bound)
@@ -18,7 +18,7 @@ def fan_out(*modules: nn.Module) -> None:
 
 
 def kaiming(*modules: nn.Module) -> None:
-    """Weights normal with standard deviation √(2 / input width), and no bias, in every affine layer."""
+    """Draw every affine layer's weights from a normal with standard deviation √(2 / input width), and zero its bias."""
     for layer in _layers(modules):
         nn.init.normal_(layer.weight, std=(2 * len(layer.bias) / layer.weight.numel()) ** 0.5)
         nn.init.zeros_(layer.bias)

@@ -1,4 +1,4 @@
-"""Adaptive average pooling that every device can do, deterministically."""
+"""Adaptive average pooling that runs deterministically on every device."""
 
 import torch
 import torch.nn.functional as F
@@ -11,7 +11,7 @@ def pooling_matrix(inputs: int, outputs: int) -> Tensor:
 
 
 class AveragePool(nn.Module):
-    """To side × side. MPS lacks PyTorch's layer for sizes that do not divide, and CUDA a deterministic gradient."""
+    """Pools to side × side. PyTorch's layer fails on MPS unless the sizes divide, and is nondeterministic on CUDA."""
 
     def __init__(self, side: int) -> None:
         super().__init__()

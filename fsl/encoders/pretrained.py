@@ -1,4 +1,4 @@
-"""A backbone that somebody else has trained, from the Hugging Face Hub or a local folder."""
+"""A pretrained backbone from the Hugging Face Hub or a local folder."""
 
 import inspect
 from typing import Any
@@ -10,18 +10,18 @@ from fsl.encoders.base import output_width
 from fsl.encoders.hub import hush_transformers, loading_options, source_of
 from fsl.errors import FslError, first_line, term
 
-# Their usual output stands for a part of the image: a random quarter for ViT-MAE, the first patch for I-JEPA.
+# These models' default output covers only part of the image: a random quarter for ViT-MAE, the first patch for I-JEPA.
 PARTIAL = ("vit_mae", "ijepa")
 
 
 class Pretrained(nn.Module):
-    """Any image model that `transformers.AutoModel` loads from safetensors, timm's included. None of its code runs.
+    """A pretrained backbone: any image model that `transformers.AutoModel` loads from safetensors, including timm's.
 
     Its features are the model's pooled output, or else its class token, or else the mean over the image. CLIP and
-    SigLIP give their image embedding.
+    SigLIP give their image embedding. Code in the model's repository is never run.
 
     Args:
-        size: the side, in pixels, of the images that it will get.
+        size: the width and height of the input images, in pixels.
         model: its name on the Hugging Face Hub, or its folder.
         revision: its branch, tag or commit on the hub, as in `model=name@revision`. By default it is the latest.
     """
@@ -46,9 +46,9 @@ class Pretrained(nn.Module):
             self.kind = loaded.config.model_type
             self.model = loaded.vision_model if self.kind in ("clip", "siglip") else loaded
             self.projection = loaded.visual_projection if self.kind == "clip" else nn.Identity()
-            # An empty mark among the weights, so that a head trained on a part of the image goes on getting that.
+            # A marker in the state_dict. Weights that lack it were trained on partial features: see `read_part`.
             self.register_buffer("whole_image", torch.zeros(0) if self.kind in PARTIAL else None)
-            # timm keeps the pixel statistics in the model's config, and the others beside it.
+            # timm keeps the pixel statistics in the model's config. Other models keep them in the image processor's.
             pixels = getattr(self.model.config, "pretrained_cfg", None)
             pixels = pixels or transformers.ImageProcessingMixin.get_image_processor_dict(source, **where)[0]
             self.mean, self.std = (pixels.get(key) or pixels[f"image_{key}"] for key in ("mean", "std"))
@@ -67,10 +67,10 @@ class Pretrained(nn.Module):
                 f"Cannot use {term('model')}={model} at {term('size')}={size} ({first_line(error)}). "
                 "Name an image model on huggingface.co, or a folder that holds one in safetensors."
             ) from error
-        self.to(memory_format=torch.channels_last).train()  # as a new module is; `transformers` loads in eval mode
+        self.to(memory_format=torch.channels_last).train()  # `transformers` loads in eval mode, unlike a new module.
 
     def read_part(self) -> None:
-        """Give the features on which checkpoints up to format 2, and labellers of format 1, were fitted."""
+        """Use the partial features on which checkpoints up to format 2, and labellers of format 1, were fitted."""
         self.whole_image = None
         if self.kind == "vit_mae":
             self.model.config.mask_ratio = self.mask_ratio
@@ -96,7 +96,7 @@ class Pretrained(nn.Module):
 
 
 def _fit_to_size(model: Any, size: int) -> None:
-    """Have timm resample the positions of a model that takes one size alone, and pad for one that takes any."""
+    """Adapt a timm model to `size`: resample its position embeddings if its size is fixed, or else pad the input."""
     patches: Any = getattr(model, "patch_embed", None)
     if getattr(patches, "img_size", None) in (None, (size, size)) or not hasattr(patches, "strict_img_size"):
         return

@@ -1,4 +1,4 @@
-"""Any graph network of PyTorch Geometric's as an encoder of nodes."""
+"""Use any PyTorch Geometric network as a node encoder."""
 
 import inspect
 
@@ -12,7 +12,7 @@ from fsl.encoders.base import Encoder, output_width
 
 
 @cached_on_owner(2)
-@torch.inference_mode(False)  # Training may use them after a test has.
+@torch.inference_mode(False)  # Training may reuse tensors that were cached during a test.
 def _tensors(graph: Graph, device: torch.device) -> tuple[Tensor, Tensor, Tensor | None]:
     x = torch.tensor(z) if isinstance(z := graph.features, np.ndarray) else torch.from_numpy(z.toarray())
     weights = None if graph.edge_weight is None else graph.edge_weight.to(device)
@@ -20,10 +20,11 @@ def _tensors(graph: Graph, device: torch.device) -> tuple[Tensor, Tensor, Tensor
 
 
 class GraphEncoder(Encoder):
-    """Runs a module of `(x, edge_index)` on the whole graph, and picks some nodes' rows: ids (items,) → (items, dim).
+    """Wrap a module of `(x, edge_index)`, such as a PyG model, as an encoder: node ids (items,) → (items, dim).
 
-    It finds `dim` by running the module once. A weighted graph's weights go to a module that takes `edge_weight`.
-    `x` is dense, so `Sgc`, `Gcn`, `Gat` and `Sage` are far quicker on wide, sparse features.
+    The module runs on the whole graph, and the rows of the requested nodes are returned. It is run once at
+    construction, to find `dim`. If the graph is weighted and the module accepts `edge_weight`, it gets the weights. `x`
+    is dense, so `Sgc`, `Gcn`, `Gat` and `Sage` are much faster on wide, sparse features.
     """
 
     place: Tensor
@@ -33,7 +34,7 @@ class GraphEncoder(Encoder):
         self.module, self.graph = module, require_graph(graph)
         self.weighted = "edge_weight" in inspect.signature(module.forward).parameters
         device = next((weight.device for weight in module.parameters()), None)
-        self.register_buffer("place", torch.empty(0, device=device), persistent=False)  # follows it to its device
+        self.register_buffer("place", torch.empty(0, device=device), persistent=False)  # tracks the module's device
         *inputs, options = self._inputs()
         self.dim = output_width(module, *inputs, **options)
 

@@ -19,7 +19,7 @@ def _normed_convolution(inputs: int, outputs: int, side: int) -> nn.Sequential:
 
 
 class ResidualBlock(nn.Module):
-    """Three 3×3 convolutions beside a 1×1 shortcut, then 2×2 max-pooling."""
+    """Three 3×3 convolutions plus a 1×1 shortcut, followed by 2×2 max-pooling."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
@@ -37,12 +37,13 @@ class ResidualBlock(nn.Module):
 
 
 class ResNet12(nn.Module):
-    """Four residual blocks and a global average: (images, 3, size, size) → (images, the last of `widths`).
+    """The ResNet-12 backbone: (images, 3, size, size) → (images, `widths[-1]`).
 
-    It has 12.4 million parameters, takes images of 16 pixels or more, and has no DropBlock.
+    It has four residual blocks and global average pooling, with 12.4 million parameters at the default widths, and no
+    DropBlock. Images must be at least 16 pixels wide.
 
     Args:
-        widths: the widths of its four blocks.
+        widths: the numbers of channels in the four blocks.
     """
 
     @checked

@@ -1,4 +1,4 @@
-"""GraphSAGE (Hamilton et al. 2017) for some nodes, touching only what they reach."""
+"""GraphSAGE (Hamilton et al. 2017), computing only the requested nodes' neighbourhoods."""
 
 from collections.abc import Callable
 
@@ -17,14 +17,17 @@ from fsl.encoders.sgc import Sgc
 
 @cached_on_owner(1)
 def _own_and_mean(graph: Graph) -> Propagation:
-    """[I, D⁻¹A] with their columns interleaved. It takes each node's two maps as consecutive rows."""
+    """Return [I, D⁻¹A] with interleaved columns. Its input has each node's two affine maps as consecutive rows."""
     total = graph.adjacency.sum(axis=1)
     mean = sp.diags_array(1 / np.where(total > 0, total, 1)) @ graph.adjacency
     return Propagation(sp.kron(sp.eye_array(len(graph)), [[1, 0]], "csr") + sp.kron(mean, [[0, 1]], "csr"))
 
 
 class Sage(Encoder):
-    """Two layers, with ReLU and dropout between: ids (items,) → (items, outputs).
+    """A two-layer GraphSAGE with ReLU and dropout: node ids (items,) → (items, outputs).
+
+    Each layer adds an affine map of a node to the mean of another affine map of its neighbours. All neighbours are
+    used, without sampling.
 
     A layer adds an affine map of a node to the mean of another map of its neighbours. It samples none.
 

@@ -14,13 +14,13 @@ from fsl.encoders.sparse import Factored, ids_of
 
 
 class Sgc(Encoder):
-    """Â^hops Z W + b for some nodes: ids (items,) → (items, outputs). With no hops, the graph is unused.
+    """SGC, which computes Â^hops Z W + b: node ids (items,) → (items, outputs). With `hops=0` it ignores the edges.
 
-    Only what those nodes reach is touched, and that is worked out once for each set of nodes.
+    It reads only the requested nodes' neighbourhoods, and caches them for each set of nodes.
 
     Args:
         outputs: the width of the embedding.
-        hops: how often the features are averaged over the neighbours.
+        hops: the number of times that the features are averaged over neighbours.
     """
 
     @checked
@@ -36,7 +36,7 @@ class Sgc(Encoder):
         return _rows(self.graph, self.hops, ids_of(nodes), self.weight.device) @ self.weight + self.bias
 
 
-@cached_on_owner(48)  # room for each task of a pool and the validation nodes, which the next run may share
+@cached_on_owner(48)  # enough for a pool's tasks and the validation nodes, which the next run may reuse
 def _rows(graph: Graph, hops: int, ids: bytes, device: torch.device) -> Tensor | Factored:
     nodes = np.frombuffer(ids, dtype=np.int64)
     if isinstance(graph.features, np.ndarray):

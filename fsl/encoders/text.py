@@ -14,7 +14,7 @@ from fsl.errors import FslError, first_line, term
 
 
 def prefix_for(model: str) -> str:
-    """E5 was trained with a prefix that only its model card states, so it is known by its name."""
+    """Return the prefix that E5 models need. Only their model cards state it, so they are recognised by name."""
     name = Path(source_of(model)[0]).name.lower()
     return "query: " if re.search(r"(^|[-_])e5[-_](small|base|large)", name) and "instruct" not in name else ""
 
@@ -22,7 +22,8 @@ def prefix_for(model: str) -> str:
 class SentenceEncoder:
     """Any model that sentence-transformers loads from safetensors, with its own pooling, prompt and length limit.
 
-    None of its code runs. `prefix` goes before each text, unless the model has a default prompt.
+    Code in the model's repository is never run. `prefix` is put before each text, unless the model has a default
+    prompt.
     """
 
     def __init__(self, model: str, revision: str | None = None, device: str = "cpu", prefix: str = "") -> None:
@@ -48,18 +49,18 @@ class SentenceEncoder:
             ) from error
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
-        """One vector for each text, of as much as fits the model's length limit."""
+        """Embed each text, truncated to the model's length limit."""
         return np.asarray(self.model.encode(list(texts), prompt=self.prompt or None, show_progress_bar=False))
 
     def whole(self, texts: Sequence[str]) -> np.ndarray:
-        """One vector for each text, of any length: the mean over its windows."""
+        """Embed each text in full, as the mean over windows that fit the model's length limit."""
         windows = [self._windows(text) for text in texts]
         counts = np.array([len(each) for each in windows])
         vectors = self([window for each in windows for window in each])
         return np.add.reduceat(vectors, counts.cumsum() - counts) / counts[:, None].astype(np.float32)
 
     def _windows(self, text: str) -> list[str]:
-        """The fewest pieces of equal length that fit the limit."""
+        """Split a text into the fewest equal pieces that fit the limit."""
         limit = self.model.max_seq_length
         if not limit or math.isinf(limit):
             return [text]

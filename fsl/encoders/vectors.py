@@ -8,10 +8,10 @@ from fsl.errors import FslError
 
 
 class Vectors(nn.Module):
-    """Hands saved features on as they are. A head treats them as a frozen backbone's: see `FrozenEncoder`.
+    """The identity encoder, for saved features. A head treats it as a frozen backbone: see `FrozenEncoder`.
 
     Args:
-        dim: their width, which a `FeatureDataModule` has as `dim`.
+        dim: the width of the features, as in `FeatureDataModule.dim`.
     """
 
     @checked
@@ -21,5 +21,7 @@ class Vectors(nn.Module):
 
     def forward(self, items: Tensor) -> Tensor:
         if items.shape[1:] != (self.dim,):
-            raise FslError(f"Vectors({self.dim}) got items of the shape {tuple(items.shape[1:])}. Give it their width.")
+            raise FslError(
+                f"Vectors({self.dim}) got items of the shape {tuple(items.shape[1:])}. Set dim to their width."
+            )
         return items

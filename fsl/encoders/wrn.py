@@ -26,7 +26,9 @@ class PreActivationBlock(nn.Module):
 
 
 class Wrn28(nn.Module):
-    """Three groups of four blocks, then a global average: (images, 3, size, size) → (images, 64 × width).
+    """The WRN-28 backbone: (images, 3, size, size) → (images, 64 × width).
+
+    It has three groups of four residual blocks, followed by global average pooling.
 
     Args:
         width: the widening factor.

@@ -1,4 +1,4 @@
-"""Few-shot methods, as plain modules. Where graphs and images share a name, the image method's begins with Image."""
+"""Few-shot methods, as plain PyTorch modules."""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""A method from its settings as plain data. The commands build theirs so, and a checkpoint is rebuilt so."""
+"""Build a method from a config of plain data. The commands and the loading of checkpoints both use this."""
 
 import inspect
 import json
@@ -21,20 +21,20 @@ from fsl.errors import FslError, first_line
 from fsl.methods.base import Method
 
 Settings = Mapping[str, Any]
-OWN_KEYS = {"backbone": ("mode", "normalise", "mirror", "sizes", "trained")}  # They are not the class's arguments.
+OWN_KEYS = {"backbone": ("mode", "normalise", "mirror", "sizes", "trained")}  # not passed to the class
 
 
 class Shape(TypedDict):
-    """What a method's weights were sized for."""
+    """The sizes that a method's weights were built for."""
 
     way: int
     queries: int
     classes: int
-    features: int  # a node's or a saved vector's width; 3 for images
+    features: int  # the width of a node's features or a saved vector, or 3 for images
 
 
 def _call(section: str, settings: Settings, offered: Settings, base: type[nn.Module] = nn.Module) -> Any:
-    """Call the target with its settings, checked against its annotations, and whichever of `offered` it names."""
+    """Call the section's `_target_` with its validated settings, and with the values in `offered` that it accepts."""
     target, ours = settings["_target_"], ("name", "_target_", *OWN_KEYS.get(section, ()))
     factory, arguments = named.find(section, target), {k: v for k, v in settings.items() if k not in ours}
     if not issubclass(factory, base) if inspect.isclass(factory) else base is Method:
@@ -42,7 +42,7 @@ def _call(section: str, settings: Settings, offered: Settings, base: type[nn.Mod
     parameters, chain = named.parameters(factory), named.constructors(factory)
     for name in arguments.keys() - parameters.keys() if not (chain and named.takes_any_keyword(chain[-1])) else ():
         raise FslError(f"{factory.__name__} takes no {section}.{name}. Leave it out.")
-    # A library's annotations are for type checkers, and may refuse what it takes, such as the name of its weights.
+    # Do not validate another library's arguments. Its annotations may be narrower than what it really accepts.
     for function in chain if section == "method" or named.is_ours(target) else ():
         takes = inspect.signature(function).parameters
         own = {name: value for name, value in arguments.items() if name in takes and parameters[name] == takes[name]}
@@ -50,7 +50,7 @@ def _call(section: str, settings: Settings, offered: Settings, base: type[nn.Mod
     arguments = {name: value for name, value in offered.items() if name in parameters} | arguments
     for name in (name for name, each in parameters.items() if each.default is each.empty and name not in arguments):
         if len(chain) == 1 or name in inspect.signature(chain[0]).parameters:
-            advice = "It needs the graph, and so runs on no other data." if name == "graph" else "Give it a value."
+            advice = "It needs a graph, and cannot run on other data." if name == "graph" else "Give it a value."
             raise FslError(f"{section}.{name} is not set, which {factory.__name__} needs. {advice}")
     try:
         module = factory(**arguments)
@@ -64,7 +64,7 @@ def _call(section: str, settings: Settings, offered: Settings, base: type[nn.Mod
 
 
 def build_backbone(config: Settings, features: int) -> nn.Module:
-    """`features` is the width of saved features."""
+    """Build the config's backbone. `features` is the width of the input, if the data is saved features."""
     on_features = config["data"]["format"] == "features"
     offered = {"features": features} if on_features else {"size": config["data"]["size"]}
     offered |= {"dim": features} if config["backbone"]["_target_"] == "fsl.encoders.Vectors" else {}
@@ -72,7 +72,7 @@ def build_backbone(config: Settings, features: int) -> nn.Module:
 
 
 def has_trained_weights(config: Settings, features: int) -> bool:
-    """Unless `backbone.trained` says, a user's backbone has if its first layer is the same under two seeds."""
+    """Return `backbone.trained`, or else whether a user's backbone has the same first layer under two seeds."""
     if (said := config["backbone"].get("trained")) is not None or named.is_ours(config["backbone"]["_target_"]):
         return bool(said)
     layers = []
@@ -108,7 +108,7 @@ def backbone_encoder(config: Settings, features: int) -> ImageEncoder:
 
 
 def graph_encoder(settings: Settings, graph: Graph) -> Encoder:
-    """A target that names `graph` maps node ids. Any other is a module of `(x, edge_index)`, as PyG's are."""
+    """Build a graph encoder. One with a `graph` argument takes node ids, and any other takes `(x, edge_index)`."""
     width = graph.features.shape[1]
     module = _call("encoder", settings, {"graph": graph, "features": width, "in_channels": width})
     if isinstance(module, Encoder):
@@ -119,17 +119,17 @@ def graph_encoder(settings: Settings, graph: Graph) -> Encoder:
 
 
 def has_own_weights(cls: type, arguments: Settings) -> bool:
-    """Whether a head has any, beside its encoder's."""
+    """Whether a head has trainable weights, apart from its encoder's."""
     offered = {"encoder": Vectors(8), "way": 5, "queries": 5, "classes": 5, "features": 8, "lr": 1e-3}
     try:
         with torch.random.fork_rng(devices=[]):
             return cls(**{key: offered[key] for key in named.parameters(cls).keys() & offered}, **arguments).trains
-    except Exception:  # Building it in earnest will say what is wrong.
+    except Exception:  # The real build will report the error.
         return True
 
 
 def _parts(config: Settings, cls: type[Method], shape: Shape, graph: Graph | None) -> dict[str, Any]:
-    """What the method is built on."""
+    """Return the graph and the encoder to pass to the method's constructor."""
     takes, name = named.parameters(cls), config["method"]["name"]
     if graph is None:
         return {"encoder": backbone_encoder(config, shape["features"])}
@@ -145,7 +145,7 @@ def _parts(config: Settings, cls: type[Method], shape: Shape, graph: Graph | Non
 
 
 def build_method(config: Settings, shape: Shape, graph: Graph | None = None) -> Method:
-    """A fresh method, whose weights depend on the seed alone. `config` is a run's."""
+    """Build an untrained method from a run's config. Its weights depend only on the seed."""
     seed_torch(CPU, config["seed"], "weights")
     cls = named.find("method", config["method"]["_target_"])
     if not (inspect.isclass(cls) and issubclass(cls, Method)):
@@ -166,7 +166,7 @@ def build_method(config: Settings, shape: Shape, graph: Graph | None = None) -> 
 
 def _may_be_called(target: str, factory: Any) -> bool:
     if inspect.isclass(factory):
-        return True  # `_call` takes only a module's class.
+        return True  # `_call` accepts only subclasses of nn.Module.
     returns = getattr(factory, "__annotations__", {}).get("return")
     makes_module = returns in ("nn.Module", "torch.nn.Module") or (
         inspect.isclass(returns) and issubclass(returns, nn.Module)
@@ -178,7 +178,7 @@ def _may_be_called(target: str, factory: Any) -> bool:
 
 
 def restore_method(config: Settings, shape: Shape, weights: Settings, graph: Graph | None = None) -> Method:
-    """The method of a checkpoint, which could name any function, and so is not trusted to."""
+    """Rebuild a checkpoint's method. The file could name any function, so only known module factories are called."""
     for section in (name for name in ("backbone", "encoder") if config.get(name)):
         target = config[section]["_target_"]
         if not _may_be_called(target, named.find(section, target)):

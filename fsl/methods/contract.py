@@ -1,7 +1,8 @@
-"""The rules that make a figure trustworthy, as checks on a method.
+"""Checks that a method does not cheat, and declares what its predictions depend on.
 
-Each takes a method in evaluation mode and a task of raw items, and raises `Violation`. A method is never handed
-query labels, or a graph's labels, so the checks look for the other ways to cheat: position, company and memory.
+Each check takes a method in eval mode and a task of raw items, and raises `Violation` if it fails. A method never
+receives query labels or a graph's labels, so the checks look for the other ways to cheat: using the order of the items,
+using other queries or tasks, and remembering earlier tasks.
 """
 
 from collections.abc import Callable
@@ -20,14 +21,14 @@ class Violation(AssertionError):
 
 
 def _answer(method: Method, task: Task) -> Tensor:
-    """Log-probabilities, under the same random draws every time."""
+    """Return the method's log-probabilities, with the same random draws on every call."""
     with torch.no_grad(), torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
         return method.predict(task).log_softmax(dim=-1)
 
 
 def _agree(a: Tensor, b: Tensor) -> bool:
-    # An untrained method answers almost uniformly, so the tolerance follows the spread of its answers.
+    # An untrained method's predictions are almost uniform, so the tolerance scales with their spread.
     a, b = a.exp(), b.exp()
     return bool((a - b).abs().max() <= 1e-6 + 5e-3 * (a.max() - a.min()))
 
@@ -49,7 +50,7 @@ def answers_every_query(method: Method, task: Task) -> None:
 
 
 def uses_the_support_labels(method: Method, task: Task) -> None:
-    """One that does not must be getting its answers from elsewhere."""
+    """A method that ignores the support labels must be getting its predictions from somewhere else."""
     same = torch.equal(_answer(method, task), _answer(method, _relabelled(task)))
     _require(not same, "Its answers do not depend on the support's labels.")
 
@@ -72,8 +73,8 @@ def keeps_tasks_apart(method: Method, task: Task) -> None:
 
 def is_inductive_or_says_not(method: Method, task: Task) -> None:
     if not method.transductive:
-        company = torch.cat([task.query[:, :1], task.query[:, 1:].roll(1, dims=0)], dim=1)
-        same = _agree(_answer(method, task)[:, 0], _answer(method, replace(task, query=company))[:, 0])
+        replaced = torch.cat([task.query[:, :1], task.query[:, 1:].roll(1, dims=0)], dim=1)
+        same = _agree(_answer(method, task)[:, 0], _answer(method, replace(task, query=replaced))[:, 0])
         _require(same, "Other queries change a query's answer. Declare `transductive = True`.")
 
 
@@ -91,7 +92,7 @@ def ignores_class_order_or_says_not(method: Method, task: Task) -> None:
 
 
 def ignores_support_order(method: Method, task: Task) -> None:
-    """In particular, a class is told by its label and not by where its support stands."""
+    """In particular, a method must identify a class by its label, not by its position in the support set."""
     turned = replace(task, support=task.support.flip(1), support_labels=task.support_labels.flip(1))
     _require(_agree(_answer(method, task), _answer(method, turned)), "The support's order changes its answers.")
 

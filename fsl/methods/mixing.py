@@ -1,4 +1,4 @@
-"""What the methods that mix embeddings share."""
+"""Helpers for the methods that use mixup on embeddings."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ class Samples(NamedTuple):
     labels: Tensor  # (tasks, samples)
 
     def pick(self, index: Tensor) -> "Samples":
-        """Each task's own choice, (tasks, picks), among its samples."""
+        """Select samples in each task, by an index of shape (tasks, picks)."""
         rows = index.unsqueeze(-1).expand(-1, -1, self.x.shape[-1])
         return Samples(self.x.gather(1, rows), self.labels.gather(1, index))
 

@@ -12,7 +12,7 @@ def membership(labels: Tensor, way: int) -> Tensor:
 
 
 def weighted_means(x: Tensor, weights: Tensor) -> Tensor:
-    """(tasks, items, dim) under weights (tasks, items, way) → (tasks, way, dim). An empty class gives zero."""
+    """Average x (tasks, items, dim) with weights (tasks, items, way) → (tasks, way, dim). An empty class gives zero."""
     return _means(x, weights.mT)
 
 
@@ -23,7 +23,9 @@ def _means(x: Tensor, weights: Tensor) -> Tensor:
 
 
 def class_means(x: Tensor, labels: Tensor, way: int) -> Tensor:
-    """Each class's mean: (tasks, items, dim) under labels (tasks, items) → (tasks, way, dim). −1 is no class.
+    """Compute each class's mean: x (tasks, items, dim) and labels (tasks, items) → (tasks, way, dim).
+
+    Items with the label −1 are ignored.
 
     >>> class_means(torch.tensor([[[1.0], [3.0], [8.0], [9.0]]]), torch.tensor([[0, 0, 1, -1]]), way=2).tolist()
     [[[2.0], [8.0]]]
@@ -41,12 +43,12 @@ def squared_distances(a: Tensor, b: Tensor) -> Tensor:
 
 
 def nearness(queries: Tensor, prototypes: Tensor, scale: Tensor | None = None) -> Tensor:
-    """−‖scale ⊙ q − c‖², less its term in q alone, which no softmax over classes sees: (tasks, queries, way)."""
+    """Return −‖scale ⊙ q − c‖² without its term in q alone, which cancels in a softmax: (tasks, queries, way)."""
     with torch.autocast(queries.device.type, enabled=False):
         q, c = queries.float(), prototypes.float()
         return (c * c).sum(-1, keepdim=True).baddbmm(c if scale is None else scale * c, q.mT, beta=-1, alpha=2).mT
 
 
 def prototype_logits(task: Task) -> Tensor:
-    """Minus the squared distance from each query to the mean of each class's support."""
+    """Return the negative squared distance from each query to each class's support mean."""
     return -squared_distances(task.query, class_means(task.support, task.support_labels, task.way))

@@ -1,4 +1,4 @@
-"""The LightningModule, and the few callbacks that Lightning lacks."""
+"""The LightningModule that trains a method, with its metrics and callbacks."""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""One task, from a user's own tensors."""
+"""Build one task from a user's own tensors, for `FewShotModule.classify`."""
 
 from typing import Any
 
@@ -29,13 +29,13 @@ def _items(given: Any, size: int | None, unit_scale: bool) -> Tensor:
     return center_crop(resize(images, [size]), [size])
 
 
-def _runs_to_one(items: Any) -> bool:
+def _is_unit_scale(items: Any) -> bool:
     items = torch.as_tensor(items)
     return items.ndim == 4 and items.is_floating_point() and bool(items.min() >= -0.01) and bool(items.max() <= 1.01)
 
 
 def task_of(support: Any, support_labels: Any, query: Any, size: int | None) -> Task:
-    """Classes are numbered in sorted order. Images are brought to 0 to 255, and to `size` pixels if that is given."""
+    """Build a task, with classes in sorted order. Images are scaled to 0–255, and resized if `size` is given."""
     labels = support_labels.cpu().numpy() if isinstance(support_labels, Tensor) else np.asarray(support_labels)
     if labels.shape != (len(support),) or not len(query):
         raise FslError(
@@ -45,7 +45,7 @@ def task_of(support: Any, support_labels: Any, query: Any, size: int | None) -> 
     classes, numbers = np.unique(labels, return_inverse=True)
     if len(classes) < 2:
         raise FslError("support_labels has a single class. Give examples of at least two.")
-    supports, queries = (_items(each, size, _runs_to_one(each))[None] for each in (support, query))
+    supports, queries = (_items(each, size, _is_unit_scale(each))[None] for each in (support, query))
     if supports.shape[2:] != queries.shape[2:]:
         shapes = f"{tuple(supports.shape[2:])} and {tuple(queries.shape[2:])}"
         raise FslError(f"A support and a query have the shapes {shapes}. Make them equal.")

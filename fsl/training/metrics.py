@@ -1,4 +1,4 @@
-"""Scores per episode, and their mean with its interval."""
+"""Per-episode scores, and their mean with its confidence interval."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +22,7 @@ class Scores:
         return float(self.per_episode[metric].mean())
 
     def interval(self, metric: str) -> float:
-        """Half the width of the mean's 95% interval."""
+        """Return the half-width of the mean's 95% confidence interval."""
         values = self.per_episode[metric]
         return float(1.96 * values.std(ddof=1) / len(values) ** 0.5) if len(values) > 1 else 0.0
 
@@ -34,7 +34,10 @@ class Scores:
 
 
 class EpisodeScores(Metric):
-    """Accuracy and macro-F1 for each episode. Macro-F1 is over the classes among its labels or predictions."""
+    """A torchmetrics `Metric` that computes accuracy and macro-F1 for each episode.
+
+    Macro-F1 is averaged over the classes that appear in the episode's labels or predictions.
+    """
 
     full_state_update = False
     index: list[Tensor]
@@ -48,13 +51,13 @@ class EpisodeScores(Metric):
             self.add_state(state, [], dist_reduce_fx="cat")
 
     def update(self, predictions: Tensor, labels: Tensor, first: int = 0) -> None:
-        """Both (episodes, queries), for the episodes from the index `first` on."""
+        """Add predictions and labels, both (episodes, queries). `first` is the index of the first of these episodes."""
         self.index.append(first + torch.arange(len(labels), device=labels.device))
         self.predictions.append(predictions)
         self.labels.append(labels)
 
     def compute(self) -> dict[str, Tensor]:
-        """In the episodes' order, over all the ranks."""
+        """Return the predictions and scores of all ranks, in episode order."""
         order = dim_zero_cat(self.index).argsort(stable=True)
         predictions, labels = (dim_zero_cat(state)[order].cpu() for state in (self.predictions, self.labels))
         options: dict[str, Any] = {"num_classes": self.way, "multidim_average": "samplewise", "validate_args": False}

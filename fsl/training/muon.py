@@ -1,4 +1,4 @@
-"""Muon (Jordan et al. 2024) for convolutions, scaled to share AdamW's rate (Liu et al. 2025)."""
+"""Muon (Jordan et al. 2024) for convolutions, scaled to use the same learning rate as AdamW (Liu et al. 2025)."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,12 +9,12 @@ from torch.optim.optimizer import Optimizer, ParamsT
 
 QUINTIC = (3.4445, -4.775, 2.0315)  # Jordan et al.'s coefficients of the Newton–Schulz iteration
 ITERATIONS = 4
-ADAM_RMS = 0.2  # the usual size of an entry of AdamW's update
+ADAM_RMS = 0.2  # the typical RMS of AdamW's update
 SQUARES_MOMENTUM, EPS = 0.999, 1e-8
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:
-    """The same singular vectors, with singular values near 1."""
+    """Return a matrix with the same singular vectors, and singular values near 1."""
     if len(matrix) > matrix.shape[1]:
         return orthogonalised(matrix.T).T
     x, (a, b, c) = matrix / (matrix.norm() + EPS), QUINTIC
@@ -25,9 +25,9 @@ def orthogonalised(matrix: Tensor) -> Tensor:
 
 
 class Muon(Optimizer):
-    """Orthogonalised momentum for 2-D convolutions' kernels, and AdamW for every other parameter.
+    """An optimiser that uses orthogonalised momentum for 2-D convolution kernels, and AdamW for all other parameters.
 
-    PyTorch's own takes only matrices, and works in bf16, which most CPUs have to emulate.
+    PyTorch's own Muon accepts only matrices, and computes in bf16, which most CPUs have to emulate.
     """
 
     def __init__(self, params: ParamsT, lr: float, weight_decay: float = 0.0, momentum: float = 0.9) -> None:

@@ -7,11 +7,11 @@ WARM_UP = 0.05
 
 
 def halve(optimizer: Optimizer, every: int) -> LambdaLR:
-    """TRPN's: half the rate after each `every` steps."""
+    """Halve the learning rate after each `every` steps, as TRPN does."""
     return LambdaLR(optimizer, lambda step: 0.5 ** (step // every))
 
 
 def one_cycle(optimizer: Optimizer, steps: int) -> LambdaLR:
-    """Up over the first twentieth of the steps, then down to zero, in straight lines."""
+    """Raise the learning rate linearly over the first 5% of the steps, and then lower it linearly to zero."""
     up, down = WARM_UP * steps, (1 - WARM_UP) * steps
     return LambdaLR(optimizer, lambda step: max(0.0, min(1.0, (step + 1) / up, (steps - step) / down)))

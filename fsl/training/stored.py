@@ -1,4 +1,4 @@
-"""What a checkpoint says of its method, so that its weights are never scored under other settings."""
+"""Record a method's settings in its checkpoint, so that its weights are never evaluated under different ones."""
 
 import pickle
 import zipfile
@@ -15,12 +15,12 @@ from fsl.errors import FslError, reading
 from fsl.methods.base import Method
 from fsl.methods.build import restore_method
 
-# An encoder's arguments that affect training alone, or that its weights' shapes show.
-FREE = ("dropout", "dim", "size")
+# Encoder arguments that need no check: they affect only training, or the weights' shapes already fix them.
+UNCHECKED = ("dropout", "dim", "size")
 
 
 def read(path: Any) -> dict[str, Any]:
-    """A checkpoint, in today's format. Nothing in it is run."""
+    """Load a checkpoint, without running any code in it, and migrate it to the current format."""
     with reading(path, "a checkpoint"):
         with zipfile.ZipFile(path) as archive:  # torch.load does not look at the checksums.
             if damaged := archive.testzip():
@@ -37,16 +37,18 @@ def read(path: Any) -> dict[str, Any]:
 
 
 def record_of(method: Method) -> dict[str, Any]:
-    """For a checkpoint's "fsl" entry. The commands add their config to it."""
+    """Return a checkpoint's "fsl" entry for this method. The commands add their config to it."""
     arguments = {key: value for key, value in arguments_of(method).items() if key not in method.training_settings}
     for name, layer in list(method.named_modules())[1:]:
-        arguments |= {f"{name}.{key}": value for key, value in arguments_of(layer).items() if key not in FREE}
+        arguments |= {f"{name}.{key}": value for key, value in arguments_of(layer).items() if key not in UNCHECKED}
     described = {"class": type(method).__name__, "arguments": arguments}
     return {"format": migrations.FORMAT, "method": described, "seen": list(method.seen_classes)}
 
 
 def check_fit(record: Mapping[str, Any], method: Method) -> None:
-    """Refuse a method that would answer otherwise than the checkpoint's did, with the same weights."""
+    """Raise FslError if `method` has another class or other settings than the checkpoint's, and so would predict
+    differently.
+    """
     stored, name = record["method"], type(method).__name__
     if stored["class"] not in (base.__name__ for base in type(method).__mro__):
         raise FslError(
@@ -62,7 +64,7 @@ def check_fit(record: Mapping[str, Any], method: Method) -> None:
 
 
 def rebuilt(checkpoint: Mapping[str, Any], graph: Graph | None) -> Method:
-    """The method of a command's checkpoint, with its weights. Without `graph`, a graph is loaded as the run did."""
+    """Rebuild the method in a command's checkpoint, with its weights. If `graph` is None, load the run's own graph."""
     record = checkpoint["fsl"]
     config = record["config"]
     if graph is None and config["data"]["kind"] == "graph":

@@ -1,4 +1,4 @@
-"""Batch norm across GPUs, for the layers that train."""
+"""Synchronise batch norm across GPUs, for the layers that are being trained."""
 
 from lightning.pytorch.plugins import TorchSyncBatchNorm
 from torch import nn
@@ -6,8 +6,10 @@ from torch.nn.modules.batchnorm import _BatchNorm
 
 
 class SyncTrainedBatchNorm(TorchSyncBatchNorm):
-    """Lightning's converts every layer, and reverts each to a bare one in training mode. That corrupts a frozen
-    backbone, and drops the activation that timm's layers hold.
+    """A Trainer plugin that synchronises only the batch-norm layers that are in training mode.
+
+    Lightning's own plugin converts every layer, and later reverts each to a plain one in training mode. That corrupts a
+    frozen backbone, and drops the activation that timm's batch-norm layers include.
     """
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""Logging to Weights & Biases, which may fail without costing the run."""
+"""Log to Weights & Biases, so that a failure of W&B does not stop the run."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -11,7 +11,7 @@ from lightning.pytorch.loggers.logger import DummyLogger, rank_zero_experiment
 from fsl.console import say
 from fsl.errors import first_line
 
-PATIENCE = 30  # seconds that an unreachable server may hold up the start, and the end
+PATIENCE = 30  # seconds to wait for an unreachable server, at the start and again at the end
 
 
 def import_wandb() -> Any:
@@ -22,7 +22,7 @@ def import_wandb() -> Any:
 
 
 def choose_mode() -> str:
-    """W&B's own mode, from its files and variables. Without credentials it would wait at a prompt, so is offline."""
+    """Return the mode in W&B's settings, or "offline" if there are no credentials, since W&B would wait at a prompt."""
     settings = import_wandb().Settings(silent=True)
     settings.update_from_system_settings()
     settings.update_from_env_vars(dict(os.environ))
@@ -32,7 +32,7 @@ def choose_mode() -> str:
 
 
 def _has_credentials(settings: Any) -> bool:
-    # `wandb.login(prompt=False)` would log in, rewrite W&B's settings file, and say no while another run is open.
+    # `wandb.login(prompt=False)` would log in, rewrite W&B's settings file, and return False while another run is open.
     from wandb.errors import AuthenticationError
     from wandb.sdk.lib.wbauth import read_netrc_auth, session_credentials
 
@@ -40,15 +40,17 @@ def _has_credentials(settings: Any) -> bool:
     try:
         given = settings.api_key or settings.identity_token_file
         return bool(given or session_credentials(host=host) or read_netrc_auth(host=host))
-    except AuthenticationError:  # A malformed key, which W&B will name.
+    except AuthenticationError:  # The key is malformed. Let W&B report that.
         return True
 
 
 class SafeWandbLogger(WandbLogger):
-    """A `WandbLogger` that never prompts, starts a run of its own, and says so once and goes on if W&B fails.
+    """A `WandbLogger` that never prompts for a login, and always starts its own W&B run.
+
+    If W&B fails, it prints one message and training continues.
 
     Args:
-        finish_timeout: seconds that uploading may hold up the end. The other arguments are `WandbLogger`'s.
+        finish_timeout: the most seconds to wait for uploads at the end. The other arguments are `WandbLogger`'s.
     """
 
     def __init__(self, *args: Any, finish_timeout: float = PATIENCE, **kwargs: Any) -> None:
@@ -57,14 +59,14 @@ class SafeWandbLogger(WandbLogger):
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
-        """For any other use of `experiment`."""
+        """Catch any W&B failure in this block, and turn the logger off. Use it around direct uses of `experiment`."""
         try:
             yield
         except Exception as error:
             say(f"W&B failed ({first_line(error)}). The run goes on without it.")
             run, self.failed, self._experiment = self._experiment, True, None
             if run is not None:
-                with suppress(Exception):  # Left open, it would take the place of the program's next run.
+                with suppress(Exception):  # If left open, it would be reused as the program's next run.
                     run.finish()
 
     @property
@@ -76,7 +78,7 @@ class SafeWandbLogger(WandbLogger):
         return DummyLogger().experiment if self.failed else self._experiment
 
     def _start(self) -> Any:
-        # Lightning's own start would take over a run that is open, and keeps its arguments under no public name.
+        # Lightning's own start would reuse a run that is already open. `_wandb_init` has no public equivalent.
         wandb = import_wandb()
         options = {key: value for key, value in self._wandb_init.items() if value is not None}
         mode = options.setdefault("mode", "offline" if self._offline else choose_mode())

@@ -1,4 +1,4 @@
-"""Checkpoints that are written whole or not at all."""
+"""Write checkpoints atomically."""
 
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,10 @@ from fsl.files import replacing
 
 
 class WholeFiles(TorchCheckpointIO):
-    """A Trainer plugin. Lightning's own save is atomic only on some filesystems, and can swallow errors."""
+    """A Trainer plugin that writes checkpoints atomically, so that an interrupted save never leaves a partial file.
+
+    Lightning's own save is atomic only on some file systems, and can swallow errors.
+    """
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
         if storage_options is not None or "://" in str(path):
@@ -23,4 +26,4 @@ class WholeFiles(TorchCheckpointIO):
             self.before_replacing(Path(path))
 
     def before_replacing(self, path: Path) -> None:
-        """Called when the new file is written, and the old one still stands."""
+        """A hook that runs after the new file is written and before it replaces the old one."""

@@ -1,1 +1,1 @@
-"""What Lightning lacks. Each works in any Trainer."""
+"""Callbacks that Lightning lacks. Each works in any Trainer."""

@@ -1,4 +1,4 @@
-"""Stopping a run that has diverged."""
+"""Stop a run that has diverged."""
 
 import math
 from typing import Any
@@ -12,14 +12,17 @@ RATE = "the optimizer's lr"
 
 
 class StopOnNonFiniteLoss(Callback):
-    """Raises FslError, naming the step. `EarlyStopping(check_finite=True)` would end the run as if it had succeeded."""
+    """Raises FslError, with the step, when the loss or the weights become NaN or infinite.
+
+    Lightning's `EarlyStopping(check_finite=True)` would end the run as if it had succeeded.
+    """
 
     def __init__(self) -> None:
         self._unread: list[tuple[int, Tensor]] = []
 
     def on_train_batch_end(self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any) -> None:
         self._unread.append((trainer.global_step, outputs["loss"]))
-        # Reading a loss stalls any other device, so there it waits for a logging step.
+        # Reading a loss forces a GPU to synchronise, so off the CPU the losses are read only at logging steps.
         if pl_module.device.type == "cpu" or len(self._unread) >= getattr(trainer, "log_every_n_steps", 0):
             self._read()
 

@@ -1,4 +1,4 @@
-"""Letting the ranks agree without stopping them all at every step."""
+"""Share flags among the ranks without synchronising them at every step."""
 
 import time
 from collections.abc import Sequence
@@ -8,14 +8,14 @@ from lightning.pytorch import Trainer
 
 
 class Poll:
-    """Asks the ranks about once in `seconds`. They count steps to the next time, since their clocks differ."""
+    """Polls the ranks about every `seconds`. The interval is counted in steps, because the ranks' clocks differ."""
 
     def __init__(self, seconds: float = 1.0) -> None:
         self.seconds, self._asked_at = seconds, time.monotonic()
         self._steps = self._stride = 0
 
     def on_any_rank(self, trainer: Trainer, flags: Sequence[bool], *, now: bool = False) -> list[bool]:
-        """Which flags some rank has set, or none while the ranks are not asked. Every rank calls it at every step."""
+        """Return which flags are set on any rank, or all False between polls. Every rank must call it at every step."""
         if trainer.world_size == 1:
             return list(flags)
         self._steps += 1
@@ -23,7 +23,7 @@ class Poll:
             return [False] * len(flags)
         mine = torch.tensor([*flags, time.monotonic() - self._asked_at], device=trainer.strategy.root_device)
         *agreed, elapsed = trainer.strategy.reduce(mine, reduce_op="max").tolist()
-        # The stride at most doubles, so that a few quick steps do not set it.
+        # At most double the stride, so that a few fast steps cannot make it too long.
         self._stride = int(self._steps * min(2, self.seconds / max(elapsed, 1e-6)))
         self._steps, self._asked_at = 0, time.monotonic()
         return [bool(flag) for flag in agreed]

@@ -1,4 +1,4 @@
-"""A checkpoint from which training goes on bit for bit."""
+"""Save checkpoints from which training resumes exactly."""
 
 import time
 from pathlib import Path
@@ -11,15 +11,16 @@ from fsl.training.callbacks.poll import Poll
 
 
 def between_steps(trainer: Trainer, batch_idx: int) -> bool:
-    """Whether no gradient has been accumulated yet, at the start of this batch."""
+    """Whether this batch starts with no accumulated gradient."""
     return batch_idx % trainer.accumulate_grad_batches == 0
 
 
 class ExactResume(Checkpoint):
-    """Saves to `path` every so many seconds, and at the end. Resume with `Trainer.fit(ckpt_path=path)`.
+    """Saves a checkpoint to `path` every `every_seconds`, and at the end. Resume with `Trainer.fit(ckpt_path=path)`.
 
-    It saves between steps, when the last one's validation, logging and callbacks are all done. Lightning's own timed
-    saves come before the validation, which a resumed run would then skip.
+    It saves between steps, after the previous step's validation, logging and callbacks, so a resumed run matches an
+    uninterrupted one bit for bit. Lightning's own timed saves come before the validation, which a resumed run would
+    then skip.
     """
 
     def __init__(self, path: str | Path, every_seconds: float = 30.0) -> None:
@@ -31,8 +32,8 @@ class ExactResume(Checkpoint):
         self._poll = Poll(min(1.0, self.every_seconds / 10))
 
     def on_train_batch_start(self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int) -> None:
-        # The loggers' step, which Lightning counts twice when it resumes at a validation. It also decides which
-        # steps are logged, so logging a `step` of our own would not mend it, and nothing public sets it.
+        # Correct the loggers' step, which Lightning counts twice when it resumes at a validation. This counter also
+        # decides which steps are logged, so logging our own `step` would not be enough, and it has no public setter.
         trainer.fit_loop.epoch_loop._batches_that_stepped = trainer.global_step
         due = time.monotonic() - self._saved_at >= self.every_seconds
         if between_steps(trainer, batch_idx) and any(self._poll.on_any_rank(trainer, [due])):
@@ -47,7 +48,7 @@ class ExactResume(Checkpoint):
             self._saved_at, self._saved_step = time.monotonic(), trainer.global_step
 
     def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
-        """Give back the batch that has been fetched but not begun."""
+        """Rewind the counters past a batch that has been fetched but not started."""
         loop = checkpoint["loops"]["fit_loop"]
         progress = loop["epoch_loop.batch_progress"]
         fetched = progress["total"]["ready"] - progress["total"]["started"]

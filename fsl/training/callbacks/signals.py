@@ -1,4 +1,4 @@
-"""Stopping on request without losing a step."""
+"""Stop on a signal without losing a step."""
 
 import signal
 import threading
@@ -11,15 +11,16 @@ from fsl.errors import Interrupted
 from fsl.training.callbacks.poll import Poll
 from fsl.training.callbacks.resume import ExactResume, between_steps
 
-# In the order of handling: a job asks to be queued again before it exits. Windows lacks the first two.
+# In the order that they are handled, so that a job is requeued before it exits. Windows lacks the first two.
 SIGNALS = [getattr(signal, name) for name in ("SIGUSR1", "SIGUSR2", "SIGINT", "SIGTERM") if hasattr(signal, name)]
 
 
 class ExitOnSignal(Callback):
-    """On SIGTERM or Ctrl-C: finish the step, have `resume` save, and exit with 143 or 130. Lightning exits with 0.
+    """On SIGTERM or Ctrl-C, finishes the step, saves with `resume`, and exits with code 143 or 130.
 
-    If the program had its own handler for the signal, or for SIGUSR1 or SIGUSR2, that is called after the save in
-    place of exiting. So a job that submitit is to queue again saves first, and lives until it has been.
+    Lightning would exit with 0 on SIGTERM. If the program has its own handler for the signal, or for SIGUSR1 or
+    SIGUSR2, the callback saves and then calls that handler instead of exiting. A submitit job therefore saves before it
+    is requeued.
     """
 
     def __init__(self, resume: ExactResume | None = None) -> None:
@@ -39,7 +40,7 @@ class ExitOnSignal(Callback):
             else:  # There is nothing to save.
                 self._pass_on(signum)
 
-        # This replaces Lightning's handlers. It restores the program's afterwards.
+        # This replaces Lightning's handlers. Lightning restores the program's own afterwards.
         if threading.current_thread() is threading.main_thread():
             for signum in self._handlers:
                 signal.signal(signum, handle)
