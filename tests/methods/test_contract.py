@@ -26,8 +26,8 @@ GRAPH_METHODS = {
 }
 METHODS = GRAPH_METHODS | {f"image {n}": [*IMAGE, *SMALL, f"method={n}"] for n in Groups().options("method/image")}
 HEADS = [name for name in Groups().options("method/image") if name != "trpn_fast"]
-SAVED = ["data=features", "data.path=saved.npz", "pretrain.epochs=0"]
-METHODS |= {f"features {name}": [*METHODS[f"image {name}"], *SAVED] for name in HEADS}
+SAVED = [*GRAPH, "task.per_step=3", *SMALL, "data=features", "data.path=saved.npz"]
+METHODS |= {f"features {name}": [*SAVED, f"method={name}"] for name in HEADS}
 for change in ("transductive", "relational_nodes", "pseudo_nodes", "uniqueness"):
     METHODS[f"image trpn, no {change}"] = [*METHODS["image trpn_fast"], f"method.{change}=false"]
 for name in ("trpn_fast", "trpn_tied", "gnn", "egnn", "pt_map", "alpha_tim"):

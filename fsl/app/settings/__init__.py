@@ -1,1 +1,1 @@
-"""From command-line words to a checked config. Nothing here imports torch."""
+"""Turn command-line settings into a validated config. Nothing here imports torch."""

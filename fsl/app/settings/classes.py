@@ -1,4 +1,4 @@
-"""Configs for a user's classes and functions, which come with no YAML."""
+"""Build configs for a user's classes and functions, which have no YAML file."""
 
 import inspect
 import re
@@ -11,13 +11,13 @@ from fsl.app.settings.groups import KINDS, Groups, add_option
 from fsl.errors import FslError
 from fsl.files import shipped
 
-# The run gives these to whichever constructor names them.
-OFFERED = {
+# Arguments that the run supplies to any constructor that accepts them. They do not become keys.
+SUPPLIED = {
     "method": ("graph", "encoder", "way", "queries", "classes", "features", "lr"),
     "backbone": ("size", "features", "name", "mode", "normalise", "mirror", "sizes", "trained"),
     "encoder": ("graph", "features", "in_channels", "name"),
 }
-STEPS = 400  # for a class that has no recipe to inherit
+STEPS = 400  # the default number of steps for a class that inherits no recipe
 
 
 def _snake(name: str) -> str:
@@ -28,26 +28,26 @@ def _defaults(section: str, factory: Any, types: tuple[type, ...]) -> dict[str, 
     return {
         key: list(value) if isinstance(value, tuple) else value
         for key, parameter in named.parameters(factory).items()
-        if key not in OFFERED[section] and type(value := parameter.default) in types
+        if key not in SUPPLIED[section] and type(value := parameter.default) in types
     }
 
 
 def own_part(section: str, target: str) -> dict[str, Any]:
-    """The settings of a backbone or a graph encoder that is named by its class or function."""
+    """Return the settings of a backbone or graph encoder that is named by its import path."""
     factory = named.find(section, target)
     defaults = _defaults(section, factory, (bool, int, float, str))
     return {"name": re.sub(r"\W", "", _snake(target.rpartition(".")[2])), "_target_": target, **defaults}
 
 
 def method_name(name: Any, config_dir: str | None) -> Any:
-    """A method may be named by its class, as my_methods.Cosine."""
+    """Turn an import path, such as my_methods.Cosine, into an option of `method=`. Other names are returned as is."""
     if "." not in str(name) or any(name in Groups(config_dir).options(f"method/{kind}") for kind in KINDS):
         return name
     return method_option(named.find("method", str(name)), config_dir)
 
 
 def _recipe(kind: str, name: str) -> dict[str, Any]:
-    """One of our methods' YAML, with those of the methods that it builds on merged in."""
+    """Load a built-in method's YAML, merged over the YAMLs of the methods that it extends."""
     own = OmegaConf.load(shipped("configs") / "method" / kind / f"{name}.yaml")
     tree: Any = OmegaConf.to_container(own)
     parents = [each for each in tree.get("defaults", []) if str(each).startswith("/method/")]
@@ -59,7 +59,7 @@ def _recipe(kind: str, name: str) -> dict[str, Any]:
 
 
 def _nearest_of_ours(cls: type, kind: str) -> tuple[type, str] | None:
-    """The first of its bases that is one of our methods on that kind of data, and its name there."""
+    """Return the nearest base class that is a built-in method for this kind of data, and that method's name."""
     for base in (base for base in cls.__mro__ if base.__module__.startswith("fsl.methods.")):
         if (shipped("configs") / "method" / kind / f"{(name := base.__module__.rpartition('.')[2])}.yaml").exists():
             return base, name
@@ -67,14 +67,15 @@ def _nearest_of_ours(cls: type, kind: str) -> tuple[type, str] | None:
 
 
 def _option(cls: type, name: str, kind: str, is_head: bool) -> dict[str, Any]:
-    """A subclass of one of our methods has its recipe, and those of its keys that it takes."""
+    """Build a class's config. A subclass of a built-in method inherits its recipe, and the keys that it accepts."""
     from fsl.methods.build import has_own_weights
 
     defaults = _defaults("method", cls, (bool, int, float, str, tuple, list, type(None)))
     about: dict[str, Any] = {"title": cls.__name__, "preset": True}
     if nearest := _nearest_of_ours(cls, kind):
         config, inherited = _recipe(kind, nearest[1]), named.parameters(nearest[0])
-        # Its own default beats the recipe's. One of our keys that the recipe lacks does nothing on this data.
+        # The class's own defaults override the recipe's. An inherited argument that the recipe omits has no effect on
+        # this kind of data, so it does not become a key.
         same = {key for key, each in named.parameters(cls).items() if key in inherited and inherited[key] == each}
         defaults = {key: value for key, value in defaults.items() if key in config["method"] or key not in same}
         if quick := config.get("quick", {}).pop("method", None):
@@ -93,7 +94,7 @@ def _option(cls: type, name: str, kind: str, is_head: bool) -> dict[str, Any]:
 
 
 def method_option(cls: Any, config_dir: str | None = None) -> str:
-    """The name under which `method=` finds this class: one of ours, or a new option with its defaults as keys."""
+    """Return the name that selects `cls` in `method=`. A user's class is registered, with its arguments as keys."""
     from fsl.methods.base import Method
 
     if not (inspect.isclass(cls) and issubclass(cls, Method)):

@@ -1,4 +1,4 @@
-"""From overrides to the config of one run."""
+"""Compose the config of one run from the user's overrides."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -16,15 +16,17 @@ DEFAULT_METHOD = {"graph": "smile", "image": "trpn"}
 DEFAULT_DATA = {"graph": "demo_graph", "image": "demo_images"}
 SVD_WIDTH = 512
 PARTS = ("backbone", "encoder")
+IMAGE_KEYS: tuple[str, ...] = ("data.size", "data.rotations", "test_data.size", "test_data.rotations")
+IMAGE_KEYS += ("pretrain.", "augment.", "backbone.mirror", "backbone.sizes", "backbone.trained")
 
 
 def compose_run(
     overrides: Mapping[str, Any], stored: Mapping[str, Any] | None = None, also: Iterable[str] = ()
 ) -> RunConfig:
-    """Later layers win: kind of data, data, backbone, method, experiment, budget, then `overrides`.
+    """Merge the config's layers. Later ones win: kind of data, data, backbone, method, experiment, budget, `overrides`.
 
-    With `stored`, a checkpoint's config, that takes the place of all the layers before `overrides`.
-    `also` names the calling command's own keys, to suggest for a mistyped one.
+    If `stored`, a checkpoint's config, is given, it replaces all the layers before `overrides`. `also` lists the
+    calling command's own keys, so that an error can suggest one of them for a mistyped key.
     """
     values = dict(overrides)
     values["method"] = method_name(values.get("method"), values.get("config_dir"))
@@ -38,6 +40,7 @@ def compose_run(
     if stored is None and choices["method"] is None and _asks_for_the_papers_head(tree, values):
         tree = _layers(groups, **choices | {"method": "trpn_fast"})
 
+    _check_applicable(tree["data"], overrides)
     quick = tree.pop("quick", {})
     if values.get("budget", tree["budget"]) == "quick":
         values = dict(flatten(quick)) | values
@@ -47,18 +50,36 @@ def compose_run(
             tree["svd_width"] = tree["svd_width"] or SVD_WIDTH
 
     own = [section for section in PARTS if tree.get(section) and not named.is_ours(tree[section]["_target_"])]
-    arguments = [key for key in values if key.partition(".")[0] in own]  # They are checked when it is built.
+    arguments = [key for key in values if key.partition(".")[0] in own]  # These are checked when the module is built.
     if "backbone" in own and values.get("pretrain.epochs") and tree["backbone"]["trained"] is None:
-        tree["backbone"]["trained"] = False  # Pre-training is asked for, whatever weights it comes with.
+        tree["backbone"]["trained"] = False  # The user asked for pre-training, even if it has trained weights.
     assign(tree, values, RunConfig, [*also, *arguments])
     tree["task"]["train_queries"] = tree["task"]["train_queries"] or usual_train_queries(tree["data"])
     if values.get("backbone.sizes") and tree["backbone"]["mode"] != "frozen":
-        raise FslError("backbone.sizes is for a frozen backbone. Set backbone.mode=frozen, or leave it out.")
+        raise FslError("backbone.sizes needs a frozen backbone. Set backbone.mode=frozen, or leave it out.")
     return _consistent(validate(RunConfig, tree))
 
 
+def image_settings(values: Mapping[str, Any]) -> list[str]:
+    """Return the keys in `values` that affect only images, and not graphs or saved features."""
+    keys = [key for key in values if key.startswith(IMAGE_KEYS) and (key, values[key]) != ("pretrain.epochs", 0)]
+    # A user's own module can transform saved features. Built-in and pretrained backbones take images.
+    backbone = str(values.get("backbone") or "none")
+    takes_images = backbone in Groups().options("backbone") or bool({"/", "\\"} & set(backbone))
+    return keys + ["backbone"] * takes_images
+
+
+def _check_applicable(data: Mapping[str, Any], values: Mapping[str, Any]) -> None:
+    """Reject a setting that has no effect on this kind of data."""
+    holds = "a graph" if data["kind"] == "graph" else "saved features" if data["format"] == "features" else "images"
+    unused = image_settings(values) if holds != "images" else []
+    unused += ["svd_width"] * (holds != "a graph" and values.get("svd_width") is not None)
+    for key in unused:
+        raise FslError(f"{key}={values[key]} has no effect on data={data['name']}, which holds {holds}. Leave it out.")
+
+
 def _asks_for_the_papers_head(tree: Mapping[str, Any], values: Mapping[str, Any]) -> bool:
-    """An experiment's tied head gives way to a setting that only the paper's head has."""
+    """Whether the user set an option that only the paper's TRPN head has, in an experiment that uses the tied head."""
     untying = [values.get(f"method.{key}") is False for key in ("tied", "transductive", "relational_nodes")]
     return bool(tree["method"].get("tied")) and not values.get("method.tied") and any(untying)
 
@@ -86,7 +107,7 @@ def _layers(groups: Groups, exp: Any, data: Any, method: Any, backbone: Any, enc
     if backbone is not None and kind == "graph":
         raise FslError(f"backbone={backbone} is for images, and data={data} is a graph. Use encoder=.")
     if encoder is not None and kind != "graph":
-        raise FslError(f"encoder={encoder} is for graphs, and data={data} is none. Use backbone=.")
+        raise FslError(f"encoder={encoder} is for graphs, and data={data} is not a graph. Use backbone=.")
     if backbone is not None and not _is_import_path(groups, "backbone", backbone):
         choices["backbone"] = groups.check("backbone", backbone, "backbone")
 
@@ -106,7 +127,7 @@ def _layers(groups: Groups, exp: Any, data: Any, method: Any, backbone: Any, enc
 
 
 def _usual_kind(groups: Groups, method: Any, serves: list[str]) -> str:
-    """Of the data that a method runs on if none is named."""
+    """Return the kind of data that a method runs on when the user names no data set."""
     if len(serves) < 2:
         return serves[0] if serves else "graph"
     return groups.compose("config", kind="graph", method=f"graph/{method}")["about"]["usual_data"] or "graph"
@@ -117,22 +138,23 @@ def _is_import_path(groups: Groups, group: str, name: Any) -> bool:
 
 
 def _complete_backbone(tree: dict[str, Any], own: str | None) -> None:
-    """`own` is the import path of a user's backbone."""
-    use = {key: tree["backbone"][key] for key in defaults_of(BackboneConfig)}  # the keys that are not its class's
+    """Finish the backbone's settings. `own` is the import path of a user's backbone, if there is one."""
+    # These keys are not arguments of its class.
+    use = {key: tree["backbone"][key] for key in defaults_of(BackboneConfig)}
     if own:
         tree["backbone"] = use | own_part("backbone", own)
     elif not tree["trainer"]["max_steps"] and not named.is_ours(tree["method"]["_target_"]):
-        tree["backbone"]["mode"] = "frozen"  # A recipe without steps would otherwise score an untrained backbone.
+        tree["backbone"]["mode"] = "frozen"  # A recipe with no steps would otherwise score an untrained backbone.
     if tree["data"]["format"] == "features":
         tree["pretrain"]["epochs"] = 0
-        if named.is_ours(tree["backbone"].get("_target_", "fsl.")):  # They are what some frozen backbone gave.
+        if named.is_ours(tree["backbone"].get("_target_", "fsl.")):  # Saved features stand in for a frozen backbone.
             use = {"mode": "frozen", "normalise": use["normalise"], "trained": None}
             tree["backbone"] = {"name": "none", "_target_": "fsl.encoders.Vectors", **use}
 
 
 def _from_checkpoint(groups: Groups, stored: Mapping[str, Any], exp: Any, data: Any, **fixed: Any) -> dict[str, Any]:
     tree = RunConfig.model_validate(stored).plain()
-    for section in filter(None, (tree["data"], tree["test_data"])):  # A checkpoint never says what to download.
+    for section in filter(None, (tree["data"], tree["test_data"])):  # Never download from a checkpoint's URLs.
         section |= our_download(section["name"])
     for group, name in fixed.items():
         if name is not None and group in PARTS and name == (tree[group] or {}).get("_target_"):
@@ -146,7 +168,7 @@ def _from_checkpoint(groups: Groups, stored: Mapping[str, Any], exp: Any, data: 
         if data != tree["data"]["name"]:
             tree["data"] = other | {"size": tree["data"]["size"]}
         tree["test_data"] = None
-    # Where and how it ran belongs to the machine that trained it.
+    # Output, logging and hardware settings belong to the machine that trained it, so reset them.
     fresh = groups.compose("config")
     return tree | {key: fresh[key] for key in ("out", "report", "logger", "wandb", "trainer")}
 
@@ -169,6 +191,6 @@ def _consistent(config: RunConfig) -> RunConfig:
         raise FslError(f"task.labelled={task.labelled} is for image methods. Lower task.shot instead.")
     if target and target.kind == "image":
         config = config.model_copy(update={"test_data": target.model_copy(update={"size": config.data.size})})
-    if task.labelled == 1:  # Nothing is unlabelled, so keeping and dropping are one run.
+    if task.labelled == 1:  # With no unlabelled items, keep_unlabelled has no effect, so fix its value.
         config = config.model_copy(update={"task": task.model_copy(update={"keep_unlabelled": True})})
     return config

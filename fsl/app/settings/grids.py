@@ -1,4 +1,4 @@
-"""Grids of settings. Each of their values must make another run, or the grid is refused."""
+"""Grids of settings. A grid is rejected if two of its values would give the same run."""
 
 import json
 from collections import defaultdict
@@ -33,7 +33,7 @@ def points(grid: Grid) -> list[Point]:
 
 
 def as_text(value: Any) -> str:
-    """As it is typed on a command line."""
+    """Format a value as a user would type it on the command line."""
     if isinstance(value, float) and float(f"{value:g}") == value:
         return f"{value:g}"
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
@@ -44,24 +44,24 @@ def as_words(point: Mapping[str, Any]) -> str:
 
 
 def effect(config: RunConfig) -> str:
-    """Equal for configs that can be seen to give the same run."""
+    """Hash the settings that affect a run. Configs with equal hashes give the same run."""
     run, optimizer = identity(config, ""), config.optimizer
     run |= {"steps": config.trainer.max_steps, "time": config.trainer.max_time}
     run |= {"files": [(data.path, data.split) for data in (config.data, config.test_data) if data]}
-    idle = ["optimizer.momentum"] * (not optimizer.has_momentum)
-    idle += ["optimizer.halve_every"] * (optimizer.schedule != "halve")
-    idle += ["optimizer", "patience", "trainer.val_check_interval"] * (config.trainer.max_steps == 0)
-    return digest(without(run, "trainer.log_every_n_steps", *idle))
+    unused = ["optimizer.momentum"] * (not optimizer.has_momentum)
+    unused += ["optimizer.halve_every"] * (optimizer.schedule != "halve")
+    unused += ["optimizer", "patience", "trainer.val_check_interval"] * (config.trainer.max_steps == 0)
+    return digest(without(run, "trainer.log_every_n_steps", *unused))
 
 
 def check_grid(name: str, runs: Sequence[tuple[Point, RunConfig]]) -> None:
-    """Each value must differ from its key's other values somewhere. Momentum, say, counts only beside SGD."""
+    """Raise FslError if two values of a key give the same runs, as two momentums do when no run uses SGD or Muon."""
     for key in runs[0][0]:
         effects: dict[str, list[str]] = defaultdict(list)
         for point, config in runs:
             effects[as_text(point[key])].append(effect(config))
         if len({tuple(each) for each in effects.values()}) < len(effects):
             raise FslError(
-                f"{key}={','.join(effects)} would repeat the same run of {name}, which makes no use of it here. "
+                f"{key}={','.join(effects)} would repeat the same run of {name}, because the key has no effect here. "
                 "Vary another key."
             )

@@ -1,4 +1,4 @@
-"""Hydra's config groups: what there is to choose from, and composing a choice."""
+"""List the options in Hydra's config groups, and compose a config from chosen options."""
 
 import copy
 from collections.abc import Iterator
@@ -30,12 +30,12 @@ _added: dict[tuple[str, str], dict[str, Any]] = {}  # options that have no file
 
 
 def add_option(group: str, name: str, config: dict[str, Any]) -> None:
-    """For this process alone."""
+    """Register an option that has no YAML file. Only this process sees it."""
     _added[group, name] = config
 
 
 class Groups:
-    """Our `configs/`, and beside it the user's own folder of the same layout."""
+    """The config groups in fsl's `configs/` and in the user's `config_dir`, which has the same layout."""
 
     def __init__(self, config_dir: str | None = None) -> None:
         self.extra = Path(config_dir).absolute() if config_dir else None
@@ -52,7 +52,7 @@ class Groups:
         return sorted(files | {name for where, name in _added if where == group})
 
     def added(self, group: str, name: str) -> dict[str, Any] | None:
-        """The config of an option that has no file."""
+        """Return the config registered with `add_option`, or None if there is none or a user's file overrides it."""
         shadowed = self.extra and (self.extra / group / f"{name}.yaml").exists()
         return None if shadowed else copy.deepcopy(_added.get((group, name)))
 
@@ -64,28 +64,28 @@ class Groups:
         return str(name)
 
     def compose(self, config: str | None, **choices: str) -> dict[str, Any]:
-        """The config called `config`, under the given option for each group."""
+        """Compose the primary config `config` with the given option for each group."""
         words = tuple(f"{'+' * (group == 'exp' or config is None)}{group}={name}" for group, name in choices.items())
         return copy.deepcopy(_compose(config, words, self.extra, self._version))
 
     def read(self, group: str, name: str) -> dict[str, Any]:
-        """One option of a group, on its own."""
+        """Return one option of a group, without any other layer."""
         tree = self.compose(None, **{group: name})  # Hydra would not look for a primary config in the user's folder.
         return tree.get(group, tree)  # It may have "@package _global_", as a method has.
 
 
 def _check_files(folder: Path) -> None:
-    """Refuse the files that Hydra would pass over in silence."""
+    """Raise FslError for a config file that Hydra would silently ignore."""
     for path in (path for group in GROUPS for path in (folder / group).glob("*.y*ml")):
         ours = shipped("configs") / path.relative_to(folder)
         if path.suffix == ".yml":
             raise FslError(f"{path} would not be read. End its name in .yaml.")
         if ours.exists() and ours.read_bytes() != path.read_bytes():
-            raise FslError(f"{path} would not be read, since fsl has a '{path.stem}' of its own. Rename it.")
+            raise FslError(f"{path} would not be read, because fsl already has a '{path.stem}'. Rename it.")
 
 
 def search_path(folder: PurePath) -> str:
-    """As an override. Hydra's grammar would double a Windows path's backslashes."""
+    """Return the override that adds `folder` to Hydra's search path. Hydra would double Windows backslashes."""
     quoted = QuotedString(f"file://{folder.as_posix()}", Quote.single).with_quotes()
     return f"hydra.searchpath=[{quoted}]"
 
@@ -102,7 +102,7 @@ def _compose(config: str | None, words: tuple[str, ...], extra: Path | None, ver
 
 @contextmanager
 def _own_hydra(extra: Path | None) -> Iterator[None]:
-    """Hydra is a singleton, and the caller may be a Hydra application too."""
+    """Use a fresh Hydra and then restore the caller's. Hydra is a singleton, and the caller may be using it too."""
     theirs = GlobalHydra.instance().hydra
     GlobalHydra.instance().clear()
     store = ConfigStore.instance()

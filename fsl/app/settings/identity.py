@@ -1,4 +1,4 @@
-"""What makes two runs the same run."""
+"""A run's identity: the settings and data that determine its result."""
 
 import glob
 from collections.abc import Callable, Mapping
@@ -12,32 +12,35 @@ from fsl.errors import FslError
 from fsl.files import digest
 from fsl.migrations import DATA
 
-# They decide where a run goes, what it shows and how long it goes on. Paths count through what they hold.
-INCIDENTAL: tuple[str, ...] = ("out", "logger", "wandb", "about", "threads", "checkpoint", "trainer.max_steps")
-INCIDENTAL += ("trainer.enable_progress_bar", "trainer.max_time", "trainer.profiler", "report", "save_every")
-INCIDENTAL += tuple(f"{data}.{key}" for data in ("data", "test_data") for key in ("path", "split", "url", "files"))
+# These keys set a run's folder, logging and length, and are not part of its identity. Data is identified by its
+# contents, not by its path.
+IGNORED: tuple[str, ...] = ("out", "logger", "wandb", "about", "threads", "checkpoint", "trainer.max_steps")
+IGNORED += ("trainer.enable_progress_bar", "trainer.max_time", "trainer.profiler", "report", "save_every")
+IGNORED += tuple(f"{data}.{key}" for data in ("data", "test_data") for key in ("path", "split", "url", "files"))
 
 Identity = dict[str, Any]
 
 
 def without(values: Mapping[str, Any], *keys: str) -> Identity:
-    """Less the given keys and everything below them."""
+    """Return `values` without the given keys and the keys nested under them."""
     below = tuple(f"{key}." for key in keys)
     return {key: value for key, value in values.items() if key not in keys and not key.startswith(below)}
 
 
 def identity(config: RunConfig, data_sha256: str) -> Identity:
-    """The resolved config by dotted key, and the hash of the data with its split."""
+    """Return the config's values by dotted key, with the hash of the data and its split."""
     settings = dict(flatten(config.plain()))
-    # A class counts by its name, so that our files can move. A user's also counts by its code.
+    # Identify a class by its name, not its module, so that files can move. `provenance` hashes a user's code.
     for section, part in config.parts.items():
         del settings[f"{section}._target_"]
         settings[f"{section}'s class"] = part.target.rpartition(".")[2]
-    return without(settings, *INCIDENTAL) | {DATA: data_sha256}
+    return without(settings, *IGNORED) | {DATA: data_sha256}
 
 
 def differences(stored: Identity, wanted: Identity) -> list[str]:
-    """A key that the stored run lacks counts as having its default, so that adding a key orphans no run."""
+    """Describe how two identities differ. A key that the stored run lacks counts as having its default, so that stored
+    runs stay valid when a key is added.
+    """
     keys = keys_of(RunConfig)
     stored = {key: keys[key].default for key in wanted.keys() & keys} | stored
     return [
@@ -48,7 +51,10 @@ def differences(stored: Identity, wanted: Identity) -> list[str]:
 
 
 def migrated_sibling(folder: Path, wanted: Identity, identity_in: Callable[[Path], Identity]) -> Path:
-    """`folder` ends in the hash of an identity. A run that was stored under another format has another hash."""
+    """Return `folder`, or the existing folder in which an older format stored the same run.
+
+    A folder's name ends in the hash of the run's identity, and that hash depends on the format.
+    """
     prefix = glob.escape(folder.name.rpartition("-")[0])
     for sibling in (
         [] if folder.exists() else sorted(folder.parent.glob(f"{prefix}-{'?' * len(folder.name.rpartition('-')[2])}"))
@@ -60,7 +66,7 @@ def migrated_sibling(folder: Path, wanted: Identity, identity_in: Callable[[Path
 
 
 def folder_name(config: RunConfig, run: Identity) -> str:
-    """Readable, and different for different runs."""
+    """Return a readable folder name that is unique to the run."""
     task = config.task
     data = config.data.name + (f"-to-{config.test_data.name}" if config.test_data else "")
     pool = f"-{task.train_tasks}tasks" if task.train_tasks else ""

@@ -1,4 +1,4 @@
-"""A command's keys, read from its model. Each is a field there, with its type, its default and its help."""
+"""Read a command's keys from its pydantic model. Each key is a field, with a type, a default and a help text."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
@@ -13,12 +13,12 @@ from fsl.errors import FslError, unknown
 class Key(NamedTuple):
     default: Any  # None if it has none
     help: str
-    is_text: bool  # whether a command line's value for it is literal
+    is_text: bool  # whether the command line passes its value through unparsed
     is_path: bool
 
 
 def _types(annotation: Any) -> list[Any]:
-    """What a value or its items may be."""
+    """Return the types that a value, or the items in it, may have."""
     inner = [each for each in get_args(annotation) if isinstance(each, type) or get_args(each)]
     return [leaf for each in inner for leaf in _types(each)] or [annotation]
 
@@ -30,7 +30,7 @@ def _section(annotation: Any) -> type[BaseModel] | None:
 
 @cache
 def keys_of(model: type[BaseModel]) -> dict[str, Key]:
-    """By dotted name. A field without help is no key."""
+    """Return the model's keys by dotted name. A field with no help text is not a key."""
     keys = {}
     for name, field in model.model_fields.items():
         name, section = field.alias or name, _section(field.annotation)
@@ -46,7 +46,7 @@ def keys_of(model: type[BaseModel]) -> dict[str, Key]:
 
 
 def defaults_of(model: type[BaseModel]) -> dict[str, Any]:
-    """As a tree. A section that may be absent is."""
+    """Return the model's defaults as nested dictionaries. An optional section is None."""
     tree = {}
     for name, field in model.model_fields.items():
         if not field.is_required():
@@ -58,7 +58,7 @@ def defaults_of(model: type[BaseModel]) -> dict[str, Any]:
 
 
 def listed_keys(model: type[BaseModel]) -> dict[str, Key]:
-    """For --help and the manual. A model's `unlisted` names the keys, or their beginnings, that it leaves out."""
+    """Return the keys to show in --help and the docs, leaving out those that start with the model's `unlisted`."""
     return {name: key for name, key in keys_of(model).items() if not name.startswith(getattr(model, "unlisted", ()))}
 
 
@@ -71,7 +71,7 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
 
 
 def assign(tree: dict[str, Any], values: Mapping[str, Any], model: type[BaseModel], also: Iterable[str] = ()) -> None:
-    """Set keys that `tree` has, that the model has in a section of `tree`, or that are among `also`."""
+    """Set `values` in `tree`. Each key must be in `tree`, in one of its sections' models, or in `also`."""
     leaves = dict(flatten(tree))
     sections = {"", *(key.rpartition(".")[0] for key in leaves), *(key for key in leaves if leaves[key] == {})}
     known = {*leaves, *also, *(key for key in keys_of(model) if key.rpartition(".")[0] in sections)}
@@ -81,14 +81,14 @@ def assign(tree: dict[str, Any], values: Mapping[str, Any], model: type[BaseMode
         if key not in known:
             raise unknown("key", key, known, list_all=False)
         branch, rest = tree, key
-        while rest not in branch and "." in rest:  # A file's name is a key too, and may hold dots.
+        while rest not in branch and "." in rest:  # A key may be a file's name, which can contain dots.
             parent, rest = rest.split(".", 1)
             branch = branch[parent]
         branch[rest] = value
 
 
 def validate(model: type[arguments.R], tree: Mapping[str, Any]) -> arguments.R:
-    """The first of pydantic's complaints is raised, by the key that the user would type."""
+    """Validate `tree`, and raise pydantic's first error as an FslError that names the key as the user types it."""
     try:
         return model.model_validate(tree)
     except ValidationError as error:

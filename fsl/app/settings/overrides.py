@@ -1,4 +1,4 @@
-"""From `key=value` words to values."""
+"""Parse the command line's `key=value` arguments."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -15,11 +15,11 @@ from fsl.app.settings.schema import RunConfig
 from fsl.app.settings.table_config import TableConfig
 from fsl.errors import FslError
 
-ARGUMENTS = ("method.", "encoder.", "backbone.")  # Their keys are a class's, which is not loaded yet.
+ARGUMENTS = ("method.", "encoder.", "backbone.")  # These keys are the arguments of a class that is not yet imported.
 
 
 def parse(words: Iterable[str], *models: type[BaseModel]) -> dict[str, Any]:
-    """Values by dotted key, in Hydra's grammar. A key that is declared as text stays literal."""
+    """Return values by dotted key, parsed with Hydra's grammar. The value of a text key is kept exactly as typed."""
     keys = {
         name: key for model in (RunConfig, TableConfig, PredictConfig, *models) for name, key in keys_of(model).items()
     }
@@ -33,7 +33,7 @@ def parse(words: Iterable[str], *models: type[BaseModel]) -> dict[str, Any]:
             values[name] = None if text == "null" else str(Path(text).expanduser()) if keys[name].is_path else text
             continue
         try:
-            items = _parser().parse_override(f"key=[{text}]").value()  # In brackets, `a,b` is a list and no sweep.
+            items = _parser().parse_override(f"key=[{text}]").value()  # In brackets, `a,b` is a list and not a sweep.
         except HydraException:
             if not name.startswith(ARGUMENTS):
                 raise FslError(f"Cannot understand '{word}'. Put the value in quotes, as in key=\"'a b'\".") from None

@@ -1,4 +1,4 @@
-"""The runs that a table stands for."""
+"""Plan a table: list its rows and columns, and compose the config of every run in it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from fsl.app.published import published_rows
 from fsl.app.settings.classes import method_name
-from fsl.app.settings.compose import compose_run
+from fsl.app.settings.compose import compose_run, image_settings
 from fsl.app.settings.grids import Point, as_text, check_grid, points
 from fsl.app.settings.groups import Groups
 from fsl.app.settings.identity import without
@@ -28,7 +28,7 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True)
 class Cell:
-    """One seed of one place in a table. `config` is None if `problem` kept it from being composed."""
+    """One run of a table: one seed of one entry. If it cannot be composed, `config` is None and `problem` says why."""
 
     dataset: str
     row: str
@@ -36,14 +36,14 @@ class Cell:
     seed: int
     config: RunConfig | None
     problem: str | None = None
-    point: Point = field(default_factory=dict)  # of its row's grid
+    point: Point = field(default_factory=dict)  # its values from the row's grid
 
 
 @dataclass(frozen=True)
 class Plan:
     table: TableConfig
-    titles: dict[str, str]  # of the rows, in order
-    rivals: list[str]  # the rows that compete for bold and underline
+    titles: dict[str, str]  # by row, in display order
+    rivals: list[str]  # the rows that are ranked for bold and underline
     columns: list[Column]
     cells: list[Cell]
 
@@ -63,7 +63,7 @@ def plan(table: TableConfig) -> Plan:
         for point in _point(table, row, column)
     ]
     configs = {cell.row: cell.config for cell in cells if cell.config}
-    if not configs:  # Then the fault is in the command, not in a cell.
+    if not configs:  # Every cell failed, so the command itself is wrong.
         raise FslError(cells[0].problem)
     _check_settings(table, configs)
     _check_variation(table, [cell for cell in cells if (cell.dataset, cell.seed) == (table.datasets[0], 0)])
@@ -76,7 +76,7 @@ def plan(table: TableConfig) -> Plan:
         return name + " (control)" * (row == CONTROL) + " (ours)" * about.ours
 
     def is_addition(row: str) -> bool:
-        """Whether fsl adds the row to a paper's table. A user's method always competes."""
+        """Whether the row is fsl's addition to a paper's table, and so is not ranked. A user's method is ranked."""
         method = table.rows[row].settings.get("method", row) if row in table.rows else row
         built_in = (shipped("configs") / "method" / kind / f"{method}.yaml").exists()
         return row == CONTROL or (built_in and row in configs and configs[row].about.ours)
@@ -86,7 +86,7 @@ def plan(table: TableConfig) -> Plan:
 
 
 def _rows(table: TableConfig, kind: str, data: str) -> list[str]:
-    """`data` is one of the table's, so that what is composed here serves its cells too."""
+    """Return the row names in order. `data` is one of the table's data sets, so the cells reuse cached configs."""
     given = dict.fromkeys([*table.methods, *table.add])
     rows = [row if row in table.rows else method_name(row, table.config_dir) for row in given]
     classes = [row for name, row in zip(given, rows, strict=True) if name != row]
@@ -114,7 +114,7 @@ def _rows(table: TableConfig, kind: str, data: str) -> list[str]:
 
 
 def _levels(table: TableConfig) -> Sequence[str]:
-    """The names of a grid's columns."""
+    """Return the names of a grid's columns."""
     grids = table.grid.values()
     if all([len(values) for values in grid.values()] == [len(LEVELS)] for grid in grids):
         return LEVELS
@@ -137,7 +137,7 @@ def _columns(table: TableConfig) -> list[Column]:
 
 
 def _point(table: TableConfig, row: str, column: Column) -> list[Point]:
-    """The row's point in this column. There is none past the end of a grid that is shorter than another."""
+    """Return the row's grid point for this column, or no point if the row's grid has fewer points than that."""
     if row not in table.grid:
         return [{}]
     at = _levels(table).index(dict(column.settings)["grid"])
@@ -145,27 +145,35 @@ def _point(table: TableConfig, row: str, column: Column) -> list[Point]:
 
 
 def _own(table: TableConfig, row: str) -> dict[str, Any]:
-    """A row that names no method has its experiment's, or else the one of its own name."""
+    """Return a row's settings. Its method defaults to the experiment's, or else to the row's name."""
     if row not in table.rows:
         return {"method": row}
     own = dict(flatten(table.rows[row].settings))
     return own if "exp" in own | table.settings else {"method": row} | own
 
 
+def _holds_features(table: TableConfig, dataset: str) -> bool:
+    return Groups(table.config_dir).read("data", dataset.partition(":")[0])["format"] == "features"
+
+
 def _cell(table: TableConfig, dataset: str, row: str, column: Column, seed: int, point: Point) -> Cell:
     source, _, target = dataset.partition(":")
     shared = {"wandb.group": table.name, "wandb.pictures": False, **table.settings}
     shared |= {key: list(v) if isinstance(v, tuple) else v for key, v in column.settings if key != "grid"}
-    if row == CONTROL:  # It stands beside the transductive rows under each protocol.
+    if row == CONTROL:  # Score it under every protocol, to compare with the transductive rows.
         shared.setdefault("task.all_protocols", True)
         shared = without(shared, "encoder")
+    if (image_keys := image_settings(shared)) and _holds_features(table, dataset):
+        # These keys are for the table's images. If it has none, `compose_run` rejects those that the user typed.
+        has_images = not all(_holds_features(table, each) for each in table.datasets)
+        shared = without(shared, *(key for key in image_keys if has_images or key not in table.asked))
     own = _own(table, row) | point
     values = {**shared, **own, "data": source, "test_data": target or None, "seed": seed, "budget": table.budget}
     try:
-        # A method's own setting goes to the rows that have it.
+        # A method.* key applies only to the rows whose method has it.
         late = {key: values.pop(key) for key in shared if key.startswith("method.") and key not in own}
         config = compose_run(values)
-        if not config.about.has_weights and "encoder" not in values:  # It is to be compared on the control's features.
+        if not config.about.has_weights and "encoder" not in values:  # Use the same features as nearest_mean.
             values = ({"backbone.mode": "frozen"} if config.backbone else {"encoder": "propagated"}) | values
             config = compose_run(values)
         if late:
@@ -177,7 +185,7 @@ def _cell(table: TableConfig, dataset: str, row: str, column: Column, seed: int,
 
 
 def _check_settings(table: TableConfig, configs: Mapping[str, RunConfig]) -> None:
-    """A key for every cell must reach at least one row. The YAML's own are defaults, which rows may replace."""
+    """Check that each shared key affects at least one row. Rows may override the keys in the table's YAML."""
     known = {key for config in configs.values() for key, _ in flatten(config.plain())}
     for key in [*table.settings, *([table.sweep.key] if table.sweep else [])]:
         if key.startswith("method.") and key not in known:
@@ -187,12 +195,12 @@ def _check_settings(table: TableConfig, configs: Mapping[str, RunConfig]) -> Non
 
 
 def _lines(cells: Sequence[Cell], key: str) -> Iterator[list[tuple[Point, RunConfig]]]:
-    """For each row, its runs along one axis of the table, at the first place on the others."""
+    """Yield each row's runs along the axis `key`, with the other axes at their first values."""
     for row in dict.fromkeys(cell.row for cell in cells):
         mine = [(cell, dict(cell.column.settings)) for cell in cells if cell.row == row]
         line = [(cell, at) for cell, at in mine if at | {key: None} == mine[0][1] | {key: None}]
         if broken := [cell for cell, _ in line if cell.problem]:
-            # A sweep need not suit every row. One that suits a row only in part has a wrong value.
+            # A sweep may not apply to a row at all. If it fails for only some values, those values are wrong.
             if broken[0].point or len(broken) < len(line):
                 raise FslError(f"{row}: {broken[0].problem}")
             continue
@@ -200,7 +208,7 @@ def _lines(cells: Sequence[Cell], key: str) -> Iterator[list[tuple[Point, RunCon
 
 
 def _check_variation(table: TableConfig, cells: Sequence[Cell]) -> None:
-    """A grid must vary each of its rows, and a sweep at least one."""
+    """Check that a grid changes the runs of each of its rows, and that a sweep changes those of at least one row."""
     for line in _lines(cells, "grid") if table.grid else ():
         check_grid(line[0][1].method.name, line)
     if table.sweep:

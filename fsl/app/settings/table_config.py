@@ -1,4 +1,4 @@
-"""A table's config, from its YAML and the user's words. A key that could have no effect is refused."""
+"""Compose a table's config from its YAML file and the user's settings. A key that has no effect is rejected."""
 
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -7,13 +7,13 @@ from pydantic import ConfigDict, Field, PositiveInt, field_validator
 
 from fsl.app.settings.grids import Grid, as_grid, as_text
 from fsl.app.settings.groups import Groups
-from fsl.app.settings.keys import flatten, keys_of, validate
+from fsl.app.settings.keys import flatten, validate
 from fsl.arguments import Record, listed, path_setting, setting
 from fsl.errors import FslError, unknown
 from fsl.files import shipped
 
 PLURALS = {"data": "datasets", "test_data": "datasets", "method": "methods", "seed": "seeds"}
-# The keys of a run that a table sets itself, with the table's key for each.
+# Run keys that a table sets itself, mapped to the table key to use instead.
 TAKEN = PLURALS | {"budget": "budget", "out": "out", "checkpoint": "checkpoint"}
 AXES = {"task.train_tasks": "train_tasks", "task.shot": "shots"}
 CELL_KEYS = ("methods", "add", "train_tasks", "shots", "launcher")  # for a table that trains
@@ -28,8 +28,8 @@ class RowConfig(Record):
 
 class Sweep(Record):
     key: str = setting(..., "A key that gets a column for each of `sweep.values`")
-    label: str | None = setting(None, 'A format for a column\'s heading, such as `"{:g} hops"`')
-    values: list[Scalar | list[Scalar]] = setting(..., "Those values")
+    label: str | None = setting(None, 'A format string for the column headings, such as `"{:g} hops"`')
+    values: list[Scalar | list[Scalar]] = setting(..., "The values of `sweep.key`")
 
     def name(self, value: Any) -> str:
         try:
@@ -39,77 +39,99 @@ class Sweep(Record):
 
 
 class Submitit(Record):
-    """Any other argument of submitit's `update_parameters` is a key too."""
+    """Cluster settings. Any other argument of submitit's `update_parameters` is also accepted."""
 
     model_config = ConfigDict(extra="allow")
 
-    timeout_min: PositiveInt = setting(240, "A job's time limit. Any other argument of submitit's is a key too")
-    slurm_partition: str | None = setting(None, "SLURM's partition")
-    slurm_account: str | None = setting(None, "Its account")
-    slurm_constraint: str | None = setting(None, "Its constraint")
-    slurm_gres: str | None = setting(None, "Its generic resources")
-    slurm_qos: str | None = setting(None, "Its quality of service")
+    timeout_min: PositiveInt = setting(
+        240,
+        "The time limit of a job, in minutes. Any other argument of submitit's `update_parameters` is also accepted "
+        "as `submitit.NAME`",
+    )
+    slurm_partition: str | None = setting(None, "The SLURM partition")
+    slurm_account: str | None = setting(None, "The SLURM account")
+    slurm_constraint: str | None = setting(None, "The SLURM node constraint")
+    slurm_gres: str | None = setting(None, "The SLURM generic resources, such as GPUs")
+    slurm_qos: str | None = setting(None, "The SLURM quality of service")
 
 
 class TableConfig(Record):
-    """Any other key of `fsl.run` passes to every cell, and a `method.*` key to the methods that have it."""
+    """Any other key of `fsl.run` is passed to every run in the table. A `method.*` key is passed only to the methods
+    that have it.
+    """
 
     name: str = setting(
-        ..., "In a table's YAML: for its folder, its LaTeX labels and its W&B group. By default it is the file's"
+        ...,
+        "Set in a table's YAML file: the name of its folder, LaTeX labels and W&B group. The default is the "
+        "file's name",
     )
-    title: str = setting(..., "In a table's YAML: the caption")
+    title: str = setting(..., "Set in a table's YAML file: its caption")
     kind: Literal["scores", "relations", "statistics", "theory"] = setting(
         "scores",
-        "In a table's YAML: `scores`; or `statistics`, `theory` and `relations`, for SMILE's Table 1 and bounds and "
-        "TRPN's Fig. 3",
+        "Set in a table's YAML file: `scores` for accuracies, `statistics` for SMILE's Table 1, `theory` for SMILE's "
+        "bounds, or `relations` for TRPN's Fig. 3",
     )
-    datasets: list[str] = setting([], "Replaces the table's data sets. `source:target` is a cross-domain pair")
+    datasets: list[str] = setting(
+        [], "The data sets, in place of the table's own. `source:target` trains on one and tests on the other"
+    )
     methods: list[str] = setting(
-        ["all"], "Replaces its rows. `all` is every method but the presets. The `nearest_mean` row is always added"
+        ["all"],
+        "The rows, in place of the table's own. `all` means every method except the presets. A `nearest_mean` "
+        "row is always added",
     )
-    add: list[str] = setting([], "Further rows, by a method's name or its class")
-    dropped: list[str] = Field([], exclude=True)  # the YAML's methods, if others have taken their place
-    asked: dict[str, Any] = Field({}, exclude=True)  # the words that it was composed from
-    train_tasks: list[PositiveInt | None] = setting([], "Replaces its pool sizes, which have a column each")
-    shots: list[PositiveInt] = setting([], "Replaces its shots, likewise")
+    add: list[str] = setting([], "Extra rows, each a method's name or the import path of its class")
+    dropped: list[str] = Field([], exclude=True)  # the YAML's methods, which `methods=` may have replaced
+    asked: dict[str, Any] = Field({}, exclude=True)  # the settings that the user gave
+    train_tasks: list[PositiveInt | None] = setting(
+        [], "The numbers of training tasks, in place of the table's own. Each gets a column"
+    )
+    shots: list[PositiveInt] = setting([], "The numbers of shots, in place of the table's own. Each gets a column")
     sweep: Sweep | None = None
     grid: dict[str, Grid] = setting(
         {},
-        "`grid.METHOD.KEY=A,B` gives values for one row. It gets a column for each combination of its keys, and the "
-        "table is not ranked",
+        "`grid.METHOD.KEY=A,B` runs one row with several values of a key. Each combination of values gets a column, "
+        "and the rows are not ranked",
     )
     rows: dict[str, RowConfig] = setting(
         {},
-        "In a table's YAML: rows that are more than a method, as `NAME: {title: …, settings: {method: …}}`. List each"
-        " in `methods`",
+        "Set in a table's YAML file: rows with settings of their own, as `NAME: {title: …, settings: {method: …}}`. "
+        "Each name must also be in `methods`",
     )
-    settings: dict[str, Any] = setting({}, "In a table's YAML: keys for every cell")
+    settings: dict[str, Any] = setting({}, "Set in a table's YAML file: keys of `fsl.run` for every run")
     published: str | None = setting(
-        None, "In a table's YAML: the file of `experiments/published` to show beside the measured figures"
+        None,
+        "Set in a table's YAML file: the file in `experiments/published` whose figures are shown beside the "
+        "measured ones",
     )
-    figure: Literal["dots", "lines"] = setting("dots", "In a table's YAML: `dots` or `lines`")
-    note: str = setting("", "In a table's YAML: a first note")
-    seeds: PositiveInt = setting(3, "Seeds 0 to n − 1")
+    figure: Literal["dots", "lines"] = setting(
+        "dots", "Set in a table's YAML file: the style of its plot, `dots` or `lines`"
+    )
+    note: str = setting("", "Set in a table's YAML file: the first note under the table")
+    seeds: PositiveInt = setting(3, "The number of seeds, counted from 0")
     jobs: PositiveInt | None = setting(
         None,
-        "Long-lived worker processes, spread over the visible GPUs. By default there is one for each GPU, or for "
-        "graphs one for each core, up to four. The longest cells start first",
+        "The number of worker processes, which are spread over the visible GPUs. By default there is one per GPU, or "
+        "for graphs one per core, up to four. The longest runs start first",
     )
     budget: Literal["full", "quick"] = setting("full", "`full`, or `quick` for the method's shortened schedule")
     out: str | None = path_setting(None, "The table's folder. By default it is `runs/NAME`")
     checkpoint: str | None = path_setting(
-        None, "The trained run that `trpn_relations` draws, or that `smile_theory` bounds"
+        None, "The trained run that `trpn_relations` plots, or whose bounds `smile_theory` computes"
     )
     launcher: Literal["slurm", "local"] | None = setting(
-        None, "`slurm` runs the cells [on a cluster](devices.md#slurm), and `local` tries the same on one machine"
+        None,
+        "`slurm` submits the runs [to a cluster](devices.md#slurm). `local` uses the same launcher on this "
+        "machine, as a trial",
     )
     submitit: Submitit = Submitit()
     table: str | None = setting(
         None,
-        "A [table](#choices) of ours, or one in `table/` of your `config_dir`. Write it as `+table=`",
+        "A built-in [table](#choices), or one in the `table/` folder of your `config_dir`. Write it as `+table=`",
         exclude=True,
     )
-    quick: dict[str, Any] = setting({}, "In a table's YAML: keys that replace these with `budget=quick`", exclude=True)
+    quick: dict[str, Any] = setting(
+        {}, "Set in a table's YAML file: keys that override the table's own when `budget=quick`", exclude=True
+    )
 
     _lists = field_validator("datasets", "methods", "add", "train_tasks", "shots", mode="before")(listed)
 
@@ -118,12 +140,12 @@ class TableConfig(Record):
         return self.settings.get("config_dir")
 
 
-# The others are for a table's YAML alone.
-USER_KEYS = [name for name, each in keys_of(TableConfig).items() if "." not in name and "YAML:" not in each.help]
+# The top-level keys that a command can set. The others can be set only in a table's YAML file.
+USER_KEYS = (*CELL_KEYS, "table", "datasets", "grid", "seeds", "jobs", "budget", "out", "checkpoint")
 
 
 def compose_table(overrides: Mapping[str, Any]) -> TableConfig:
-    """Keys that are not the table's own pass to every cell."""
+    """Compose the table that `overrides` names. Keys that are not table keys are passed to every run."""
     values, groups = dict(overrides), Groups(overrides.get("config_dir"))
     if "table" not in values:
         raise FslError(f"Name a table with +table=. Choose from: {', '.join(groups.options('table'))}.")
@@ -132,7 +154,7 @@ def compose_table(overrides: Mapping[str, Any]) -> TableConfig:
 
 
 def table_from(tree: dict[str, Any], overrides: Mapping[str, Any]) -> TableConfig:
-    """`tree` is what a table's YAML holds."""
+    """Apply `overrides` to `tree`, the contents of a table's YAML file, and validate the result."""
     values = dict(overrides)
     for key, axis in AXES.items():
         if key in values and axis in values:
@@ -163,12 +185,12 @@ def table_from(tree: dict[str, Any], overrides: Mapping[str, Any]) -> TableConfi
 
 def _section(tree: dict[str, Any], key: str) -> dict[str, Any]:
     if not isinstance(section := tree.pop(key, None) or {}, dict):
-        raise FslError(f"{key}={section} is not valid. It takes keys, each with its value.")
+        raise FslError(f"{key}={section} is not valid. It must be a mapping of keys to values.")
     return section
 
 
 def below(values: dict[str, Any], section: str) -> dict[str, Any]:
-    """Take the keys of one section out of `values`."""
+    """Remove the keys of one section from `values`, and return them without the section's prefix."""
     if section in values:
         raise FslError(f"{section} is a group of settings. Set one of them, as {section}.NAME=VALUE; see --help.")
     return {key.partition(".")[2]: values.pop(key) for key in [*values] if key.startswith(f"{section}.")}
@@ -186,12 +208,12 @@ def _grids(values: Mapping[str, Any]) -> dict[str, Grid]:
 
 def _check_kind(table: TableConfig, overrides: Mapping[str, Any]) -> None:
     trains = table.kind == "scores" or (table.kind == "theory" and not table.checkpoint)
-    idle = [key for key in ("sweep", "grid") if getattr(table, key) and table.kind != "scores"]
-    idle += [key for key in (*CELL_KEYS, *AXES) if key in overrides and not trains]
-    idle += ["datasets"] * ("datasets" in overrides and not trains and table.kind != "statistics")
-    idle += ["checkpoint"] * (bool(table.checkpoint) and table.kind in ("scores", "statistics"))
-    if idle:
-        raise FslError(f"{table.name} takes no {idle[0]}=. Leave it out.")
+    unused = [key for key in ("sweep", "grid") if getattr(table, key) and table.kind != "scores"]
+    unused += [key for key in (*CELL_KEYS, *AXES) if key in overrides and not trains]
+    unused += ["datasets"] * ("datasets" in overrides and not trains and table.kind != "statistics")
+    unused += ["checkpoint"] * (bool(table.checkpoint) and table.kind in ("scores", "statistics"))
+    if unused:
+        raise FslError(f"{table.name} takes no {unused[0]}=. Leave it out.")
     if table.submitit.model_fields_set and not table.launcher:
         raise FslError("submitit.* settings are for a cluster. Add launcher=slurm, or leave them out.")
     papers = [path.stem for path in (shipped("experiments") / "published").glob("*.csv")]
@@ -200,7 +222,7 @@ def _check_kind(table: TableConfig, overrides: Mapping[str, Any]) -> None:
 
 
 def _check_sources(table: TableConfig, overrides: Mapping[str, Any]) -> None:
-    """A key that the table varies or sets itself is set nowhere else."""
+    """Check that a key which the table varies or sets itself is not also set elsewhere."""
     varied = {key: axis for key, axis in AXES.items() if getattr(table, axis)}
     rows = {name: dict(flatten(row.settings)) for name, row in table.rows.items()}
     places: dict[str, Mapping[str, Any]] = {"the table's settings": table.settings}

@@ -1,9 +1,9 @@
-"""The key that a command's user types for each argument that the library's messages name."""
+"""Map the library's argument names to command keys, so that a message names what the user typed."""
 
 from fsl.app.settings.keys import keys_of
 from fsl.app.settings.schema import RunConfig
 
-# An argument has the name of its key, less the section.
+# Most arguments are named like their key, without the section.
 KEYS = {key.partition(".")[2]: key for key in keys_of(RunConfig) if key.startswith(("task.", "data.", "trainer."))}
 KEYS |= {key.rpartition(".")[2]: key for key in KEYS.values() if key.startswith("data.columns.")}
 KEYS |= {

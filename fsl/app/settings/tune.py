@@ -1,4 +1,4 @@
-"""A search over one method's settings, as a table that has a row for each point and never sees a test class."""
+"""Plan a grid search over one method's settings. It is a table with a row per point, scored on validation classes."""
 
 import re
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ from fsl.app.settings.table_config import below, table_from
 from fsl.arguments import Record, setting
 from fsl.errors import FslError
 
-# What is the method's own to set. The other keys make the task, so scores under two of their values do not compare.
+# The keys that may be tuned. The others define the task, so scores under different values are not comparable.
 TUNABLE: tuple[str, ...] = (
     "method.",
     "optimizer.",
@@ -29,28 +29,30 @@ TUNABLE: tuple[str, ...] = (
 )
 TUNABLE += ("trainer.max_steps", "trainer.val_check_interval", "trainer.gradient_clip_")
 TUNABLE += ("task.per_step", "task.train_way", "task.train_query")
-RATES = (0.1, 0.3, 1, 3, 10)  # times the method's own, if no grid is given
+RATES = (0.1, 0.3, 1, 3, 10)  # the default grid, as multiples of the method's learning rate
 MOST_POINTS = 1000
 HEADER = "# @package _global_\n# Written by fsl.tune.\n"
 
 
 class TuneKeys(Record):
-    """It also takes the keys of `fsl.table` that say where and how often to run, and passes any key of `fsl.run` on.
+    """`fsl.tune` also accepts the keys of `fsl.table` that set where and how often to run, and passes on any key of
+    `fsl.run`.
 
-    A method's setting that has one value is written too. `logger` is `none` unless you set it.
+    A method setting that you give a single value is also written into the tuned method. `logger` is `none` unless you
+    set it.
     """
 
     method: str = setting(..., "The method to tune")
-    data: str | None = setting(None, "The data set to tune on. `datasets` names several")
+    data: str | None = setting(None, "The data set to tune on. Use `datasets` for several")
     grid: dict[str, Any] = setting(
         {},
-        "`grid.KEY=A,B` gives values of a key of the method, its optimiser, schedule or backbone. By default, "
-        "`optimizer.lr` goes from a tenth to ten times its own",
+        "`grid.KEY=A,B` gives the values to try for a key of the method, optimiser, schedule or backbone. By "
+        "default, `optimizer.lr` is tried from a tenth to ten times the method's value",
     )
     name: str | None = setting(
         None,
-        "The tuned method's name, `METHOD_tuned` by default. It is written into `config_dir`, or else `configs` under"
-        " `out`",
+        "The name of the tuned method, `METHOD_tuned` by default. Its YAML file is written to `config_dir`, or else "
+        "to `configs` in `out`",
     )
 
 
@@ -84,12 +86,12 @@ def compose_search(overrides: Mapping[str, Any]) -> Search:
 
     table = table_from(dict(tree), values)
     for pair in (dataset for dataset in table.datasets if ":" in dataset):
-        raise FslError(f"Tuning never sees the second data set of {pair}. Name the first alone.")
+        raise FslError(f"Tuning does not use the second data set of {pair}. Name only the first.")
     first = {**table.settings, "method": method, "data": table.datasets[0], "budget": table.budget}
     config = compose_run(first)
     grid = grid or {"optimizer.lr": [float(f"{config.optimizer.lr * times:.3g}") for times in RATES]}
     _check_grid(grid)
-    plan(table_from(tree | {"grid": {method: grid}, "seeds": 1}, values))  # It refuses a grid that changes nothing.
+    plan(table_from(tree | {"grid": {method: grid}, "seeds": 1}, values))  # Rejects a grid that changes nothing.
 
     rows = {as_words(point): point for point in points(grid)}
     tree["rows"] = {row: {"title": row, "settings": {"method": method, **point}} for row, point in rows.items()}
@@ -108,7 +110,7 @@ def _check_keys(values: Mapping[str, Any]) -> None:
         raise FslError("Name the data to tune on, with either data= or datasets=.")
     for key in values.keys() & {"test_data", "task.test_episodes", "task.queries", "task.all_protocols"}:
         if values[key] is not None:
-            raise FslError(f"Tuning scores validation classes alone, so it takes no {key}=. Leave it out.")
+            raise FslError(f"Tuning scores only validation classes, so it takes no {key}=. Leave it out.")
     for key in values:
         if key in ("table", "methods", "add") or key.startswith("sweep"):
             raise FslError(f"{key}= is for fsl.table. Tuning takes method= and grid.KEY=A,B,C.")
@@ -119,13 +121,13 @@ def _check_grid(grid: Grid) -> None:
     for key, values in grid.items():
         size *= len(values)
         if not key.startswith(TUNABLE) or key in ("method.name", "method._target_", "pretrain.val_episodes"):
-            raise FslError(f"grid.{key} is no setting of the method's. Tune keys such as method.* and optimizer.*.")
+            raise FslError(f"grid.{key} is not a setting of the method. Tune keys such as method.* and optimizer.*.")
     if not 1 < size <= MOST_POINTS:
         raise FslError(f"The grid has {size:,} point(s). Give it between 2 and {MOST_POINTS:,}.")
 
 
 def _check_name(search: Search) -> None:
-    """Only a file that an earlier search wrote may be replaced."""
+    """Check the tuned method's name. It may overwrite only a file that an earlier search wrote."""
     if not re.fullmatch(r"[A-Za-z]\w*", search.name, re.ASCII) or search.name in ("all", CONTROL, search.method):
         raise FslError(f"name={search.name} cannot name the tuned method. Use a new word of letters, digits and _.")
     ours = any(search.name in Groups().options(f"method/{kind}") for kind in KINDS)
@@ -134,7 +136,7 @@ def _check_name(search: Search) -> None:
 
 
 def edges(grid: Grid, point: Point) -> list[str]:
-    """A line for each chosen number past which the grid has none. Zero is a natural end."""
+    """Return a warning for each chosen number that is the lowest or highest in its grid, unless it is zero."""
     lines = []
     for key, values in grid.items():
         numbers = all(type(value) in (int, float) for value in values)
@@ -148,7 +150,7 @@ def edges(grid: Grid, point: Point) -> list[str]:
 
 
 def tuned_method(search: Search, point: Point) -> dict[str, Any]:
-    """The YAML of a method that has these settings, under either budget."""
+    """Return the config of the tuned method. The chosen settings apply under both budgets."""
     groups, group = Groups(search.plan.table.config_dir), f"method/{search.kind}"
     base = groups.compose("config", kind=search.kind, method=f"{search.kind}/{search.method}")
     tree = groups.added(group, search.method) or {"defaults": [f"/{group}/{search.method}@_global_", "_self_"]}
@@ -165,7 +167,9 @@ def tuned_method(search: Search, point: Point) -> dict[str, Any]:
 
 
 def words_to_use(search: Search, point: Point) -> dict[str, Any]:
-    """What goes with the tuned method: the choices that it was tuned under, and whatever of its keys they override."""
+    """Return the settings to use with the tuned method: the experiment, encoder, backbone and budget that it was tuned
+    with, and any tuned values that those would override.
+    """
     table = search.plan.table
     values: dict[str, Any] = {
         key: table.settings[key] for key in ("exp", "encoder", "backbone") if key in table.settings

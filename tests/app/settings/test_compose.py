@@ -6,10 +6,11 @@ import pytest
 
 from fsl.app.settings.groups import Groups
 from fsl.app.settings.identity import identity
+from fsl.app.settings.keys import keys_of
 from fsl.app.settings.overrides import parse
 from fsl.app.settings.schema import TrainerConfig
 from fsl.app.settings.table import plan
-from fsl.app.settings.table_config import compose_table
+from fsl.app.settings.table_config import USER_KEYS, TableConfig, compose_table, table_from
 from fsl.errors import FslError
 from tests.helpers import ROOT, config_of
 
@@ -144,3 +145,59 @@ def test_sizes_need_a_frozen_backbone():
 
 def test_our_own_methods_stand_aside_in_a_papers_table_under_any_rows_name():
     assert plan(compose_table(parse(["+table=trpn_fast"]))).rivals == ["trpn", "trpn_independent"]
+
+
+FEATURES = "data=features data.path=a.npz"
+
+
+@pytest.mark.parametrize(
+    ("data", "word"),
+    [
+        (FEATURES, "pretrain.epochs=5"),
+        (FEATURES, "pretrain.optimizer.lr=0.1"),
+        (FEATURES, "augment.crop=2"),
+        (FEATURES, "data.size=32"),
+        (FEATURES, "backbone=resnet12"),
+        (FEATURES, "backbone=facebook/dinov2-small"),
+        (FEATURES, "backbone.mirror=True"),
+        (FEATURES, "svd_width=64"),
+        ("+exp=trpn_mini_wrn data=mini_wrn_features", "pretrain.epochs=5"),
+        ("data=demo_graph", "data.size=32"),
+        ("data=demo_images", "svd_width=64"),
+    ],
+)
+def test_a_setting_for_another_kind_of_data_is_rejected(data, word):
+    config_of(*data.split())
+    with pytest.raises(FslError, match=f"^{word} has no effect on data="):
+        config_of(*data.split(), word)
+
+
+def test_saved_features_take_the_settings_that_apply_to_them():
+    config = config_of(*FEATURES.split(), "+exp=trpn_mini_fast", "pretrain.epochs=0", "backbone.normalise=false")
+    assert (config.pretrain.epochs, config.backbone.name, config.backbone.normalise) == (0, "none", False)
+    assert config_of(*FEATURES.split(), "backbone=torch.nn.Identity").backbone.target == "torch.nn.Identity"
+
+
+def test_a_table_gives_image_settings_only_to_its_images():
+    def epochs(words, **tree):
+        table = table_from({"name": "t", "title": "t", "methods": ["pt_map"], "seeds": 1, **tree}, parse(words.split()))
+        return {cell.dataset: cell.config.pretrain.epochs for cell in plan(table).cells}
+
+    both = epochs("datasets=demo_images,mini_wrn_features pretrain.epochs=5")
+    assert both == {"demo_images": 5, "mini_wrn_features": 0}
+    assert epochs("datasets=mini_wrn_features", settings={"pretrain.epochs": 5}) == {"mini_wrn_features": 0}
+    with pytest.raises(FslError, match=r"pretrain\.epochs=5 has no effect"):
+        epochs("datasets=mini_wrn_features pretrain.epochs=5")
+
+
+@pytest.mark.parametrize("budget", ["full", "quick"])
+def test_the_table_of_heads_runs_on_saved_features(budget):
+    words = ["+table=realistic", "datasets=features", "data.path=a.npz", "shots=1", f"budget={budget}"]
+    cells = plan(compose_table(parse(words))).cells
+    assert len(cells) > 15 and {cell.config and cell.config.backbone.name for cell in cells} == {"none"}
+
+
+def test_every_table_key_is_for_the_command_line_or_for_the_yaml_file():
+    for_files = {"name", "title", "kind", "rows", "settings", "published", "figure", "note", "quick"}
+    top_level = {name for name in keys_of(TableConfig) if "." not in name}
+    assert set(USER_KEYS) == top_level - for_files

@@ -96,10 +96,10 @@ def test_a_class_with_no_yaml_gets_a_whole_one_and_a_default_grid():
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("task.test_episodes=5", "validation classes alone"),
-        ("test_data=cora70", "validation classes alone"),
-        ("data=demo_graph:cora70", "never sees the second"),
-        ("grid.task.shot=1,5", "no setting of the method's"),
+        ("task.test_episodes=5", "only validation classes"),
+        ("test_data=cora70", "only validation classes"),
+        ("data=demo_graph:cora70", "does not use the second"),
+        ("grid.task.shot=1,5", "not a setting of the method"),
         ("grid.method.hiden=1,2", "Unknown key 'method.hiden'"),
         ("grid.optimizer.lr=0.1", "is not a list"),
         ("method=nearest_mean", "would repeat the same run"),
