@@ -1,6 +1,6 @@
 # The layers of a run's config. `common` holds the defaults of fsl/app/settings/schema.py.
 defaults:
   - common
-  - kind: null # follows from the data
+  - kind: null  # set from the data set
   - data: null
   - method: null

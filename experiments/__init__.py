@@ -1,1 +1,1 @@
-"""Our measurements, and the programs that make them. Run each from a checkout, as python -m experiments.NAME."""
+"""The programs behind our measurements. Run each from a checkout, as python -m experiments.NAME."""

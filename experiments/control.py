@@ -1,6 +1,6 @@
-"""What the untrained control owes to its width, and to its rows' unit length. It scores validation classes.
+"""Measure how `nearest_mean` on graphs depends on the width of its features, and on normalising them.
 
-python -m experiments.control. It prints Markdown.
+Run it as python -m experiments.control. It scores validation classes, and prints Markdown.
 """
 
 from collections.abc import Iterator

@@ -1,7 +1,8 @@
-"""Write the manual's generated parts: python -m experiments.docs.
+"""Write the generated parts of the docs: python -m experiments.docs.
 
-These are docs/api.md, docs/keys.md, the READMEs in experiments/results, and the brief tables of the other pages. A page
-marks each of those with a comment, and `<!-- end -->` below it. reference/excerpts.py explains the arguments:
+These are docs/api.md, docs/keys.md, the READMEs in experiments/results, and the short tables in the other pages. A page
+marks such a table with one of these comments above it, and `<!-- end -->` below it. reference/excerpts.py explains the
+arguments:
 
   <!-- accuracy NAME KEY,KEY [KEY=A,B] -->  accuracy alone, from table.csv
   <!-- columns NAME 1,2,5 [2=A] -->         some columns of table.md
@@ -29,7 +30,7 @@ def filled(page: Path) -> str:
 
 
 def everything() -> dict[Path, str]:
-    """What each file should hold."""
+    """Return the text that each generated file should have."""
     references = {path: write() for path, write in REFERENCES.items()}
     return references | results.pages() | {path: filled(path) for path in PAGES}
 

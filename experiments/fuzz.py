@@ -1,7 +1,7 @@
-"""Fuzz one of our readers with Atheris. Anything but a result or an FslError is a finding.
+"""Fuzz one of the readers with Atheris. Any outcome other than a result or an FslError is a bug.
 
-python -m experiments.fuzz READER SECONDS. Findings are saved in the current folder. Each input gets ten seconds
-and the process 4 GB.
+Run it as python -m experiments.fuzz READER SECONDS. Failing inputs are saved in the current folder. Each input may take
+ten seconds, and the process may use 4 GB.
 """
 
 import io
@@ -37,7 +37,7 @@ with atheris.instrument_imports(include=["fsl.data", "fsl.app.runs.checkpoints"]
     from fsl.data.tables import read_items
     from fsl.errors import FslError
 
-Files = dict[str, bytes]  # A name of the form archive!member is zipped, so that the checksum is right.
+Files = dict[str, bytes]  # A file named archive!member is put in a zip archive, so that its checksum is valid.
 PIXELS = np.arange(48, dtype=np.uint8).reshape(4, 4, 3)
 TABLE = pd.DataFrame({"id": [1, 2], "label": ["p", None], "x": [1.5, None], "seen": pd.Timestamp("2025-01-31")})
 OWN = find_source("graph", path=".")
@@ -136,7 +136,7 @@ READERS: dict[str, tuple[Files, Callable[[Path], object]]] = {
 
 
 def read(reader: str, data: bytes) -> None:
-    """The first byte chooses the file that the others replace."""
+    """Run a reader on its sample files, one of which is replaced by `data[1:]`. `data[0]` chooses which."""
     files, function = READERS[reader]
     with tempfile.TemporaryDirectory() as folder:
         for name, content in (files | {list(files)[data[0] % len(files)]: data[1:]} if data else files).items():
@@ -155,12 +155,12 @@ def main(reader: str, seconds: str, *options: str) -> None:
             read(reader, data)
 
     warnings.simplefilter("ignore")
-    read(reader, b"")  # The seeds must be sound.
+    read(reader, b"")  # Check that the sample files are valid.
     with tempfile.TemporaryDirectory() as corpus:
         for i, content in enumerate(READERS[reader][0].values()):
             Path(corpus, str(i)).write_bytes(bytes([i]) + content)
         limits = [f"-max_total_time={seconds}", "-timeout=10", "-rss_limit_mb=4096", "-seed=1"]
-        # Most parsing is in libraries, where no coverage is seen, so sound seeds would be dropped or shrunk to nothing.
+        # Most parsing is in libraries, where Atheris sees no coverage, so it would drop or shrink the valid samples.
         limits += ["-keep_seed=1", "-reduce_inputs=0", "-len_control=0"]
         atheris.Setup([__file__, corpus, *limits, f"-artifact_prefix={reader}-", *options], attempt)
         atheris.Fuzz()

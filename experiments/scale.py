@@ -1,6 +1,6 @@
-"""Time and peak memory of whole commands on large generated graphs, and on images that exceed a memory cap.
+"""Measure time and peak memory of whole commands, on large generated graphs and on images that exceed a memory cap.
 
-python -m experiments.scale. It needs Linux, and omniglot in FSL_DATA_DIR. It prints Markdown.
+Run it as python -m experiments.scale. It needs Linux, and omniglot in FSL_DATA_DIR. It prints Markdown.
 """
 
 import os
@@ -17,11 +17,11 @@ import numpy as np
 import scipy.sparse as sp
 
 CLASSES, EDGES_PER_NODE, DENSE, SPARSE, WORDS = 30, 10, 128, 10_000, 20
-CAP = 2_500_000_000  # bytes of private memory; a mapped cache is the system's to evict
+CAP = 2_500_000_000  # bytes of private memory, which excludes the memory-mapped cache
 
 
 def write_graph(path: Path, nodes: int, sparse: bool) -> None:
-    """Degrees follow a power law, and four edges in five stay within a class. A hundredth of the nodes has labels."""
+    """Generate a graph with power-law degrees. 80% of edges are within a class, and 1% of nodes are labelled."""
     rng = np.random.default_rng(0)
     labels, edges = np.arange(nodes) % CLASSES, EDGES_PER_NODE * nodes
     sources = rng.integers(nodes, size=edges)
@@ -45,7 +45,7 @@ def write_graph(path: Path, nodes: int, sparse: bool) -> None:
 
 
 def measure(folder: Path, *words: str, cap: int = resource.RLIM_INFINITY) -> tuple[float, float]:
-    """Seconds and gigabytes."""
+    """Run a command, and return its seconds and its peak memory in gigabytes."""
     start = time.monotonic()
     process = subprocess.Popen(
         [sys.executable, "-m", *words, "trainer.accelerator=cpu", "logger=none"],
@@ -64,7 +64,7 @@ def main(folder: Path) -> None:
     print("| --- | --- | ---: | ---: | ---: |")
     for sparse in (False, True):
         graphs = {nodes: folder / f"{nodes}-{sparse}.npz" for nodes in (100_000, 1_000_000)}
-        with ProcessPoolExecutor(1) as pool:  # A command's peak would otherwise begin at this process's.
+        with ProcessPoolExecutor(1) as pool:  # Otherwise a command's peak would include this process's.
             for nodes, path in graphs.items():
                 pool.submit(write_graph, path, nodes, sparse).result()
         words = ["fsl.run", "method=smile", "budget=quick"]

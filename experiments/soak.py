@@ -1,6 +1,6 @@
-"""Kill runs at seeded random moments, resume them, and compare each with the unbroken result.
+"""Kill runs at seeded random moments, resume them, and compare each result with an uninterrupted run's.
 
-python -m experiments.soak [KILLS]. The data is the built-in, generated kind.
+Run it as python -m experiments.soak [KILLS]. It uses the generated demo data.
 """
 
 import multiprocessing
@@ -34,7 +34,7 @@ JOBS = {
 
 
 def _work(words: list[str], folder: Path) -> None:
-    os.environ["FSL_CACHE_DIR"] = str(folder / "cache")  # so that decoding and pre-training are hit too
+    os.environ["FSL_CACHE_DIR"] = str(folder / "cache")  # so that kills also hit decoding and pre-training
     cli.hush_libraries()
     with silenced():
         outcome = (api.table if TABLE[0] in words else api.run)(*words, out=folder / "out")
@@ -42,8 +42,8 @@ def _work(words: list[str], folder: Path) -> None:
 
 
 def _attempt(words: list[str], folder: Path, kill_after: float | None = None) -> tuple[int | None, float]:
-    """The exit code, and the seconds that it lived."""
-    context = multiprocessing.get_context("forkserver")  # It spares each process the imports.
+    """Run a job, and return its exit code and how many seconds it ran."""
+    context = multiprocessing.get_context("forkserver")  # so that each process need not repeat the imports
     context.set_forkserver_preload(
         ["fsl.api", "fsl.app.tables.build", "fsl.app.tables.workers", "fsl.app.runs.visualise", "torch_geometric.nn"]
     )
@@ -57,7 +57,7 @@ def _attempt(words: list[str], folder: Path, kill_after: float | None = None) ->
 
 
 def outcome(folder: Path) -> dict[tuple[str, str], Any]:
-    """All that a kill must leave as it would have been."""
+    """Collect everything that must be the same with and without a kill."""
     found: dict[tuple[str, str], Any] = {("table", p.name): p.read_text() for p in folder.rglob("table.csv")}
     for run in (path.parent for path in folder.rglob(checkpoints.LAST)):
         name, results = str(run.relative_to(folder)), read_results(run) or {}
@@ -69,15 +69,15 @@ def outcome(folder: Path) -> dict[tuple[str, str], Any]:
 
 
 def soak(name: str, kills: int, root: Path) -> list[str]:
-    """What differed, or "" if nothing did, for each kill."""
+    """For each kill, return what differed from the uninterrupted run, or "" if nothing did."""
     words, rng, faults = JOBS[name], random.Random(name), list[str]()
     code, span = _attempt(words, root / "unbroken")
-    assert code == 0, f"{name} fails even unbroken."
+    assert code == 0, f"{name} fails even without a kill."
     expected = outcome(root / "unbroken")
     while len(faults) < kills:
         folder = Path(tempfile.mkdtemp(dir=root))
         code, seconds = _attempt(words, folder, rng.uniform(0, span))
-        if code == 0:  # It ended first, which is no kill.
+        if code == 0:  # It finished before the kill, so try again.
             span = seconds
             continue
         if code != -signal.SIGKILL or _attempt(words, folder)[0]:
@@ -99,7 +99,7 @@ def main(kills: int) -> int:
             faults = soak(name, count, Path(root))
         identical += faults.count("")
         print(f"- {name}: {faults.count('')} of {count}", *filter(None, faults), sep="; ", flush=True)
-    print(f"\n{identical} of {kills} killed jobs ended as the unbroken one did, bit for bit.")
+    print(f"\n{identical} of {kills} killed jobs ended as the uninterrupted one did, bit for bit.")
     return int(identical < kills)
 
 

@@ -1,4 +1,4 @@
-"""The commands, from Python."""
+"""Python functions that do what the commands do."""
 
 from typing import Any
 
@@ -28,21 +28,26 @@ __all__ = [
 
 
 def run(*words: str, **settings: Any) -> dict[str, Any]:
-    """Do what `python -m fsl.run` does. Returns what results.json holds, and its folder under "out".
+    """Train and test a method, as `python -m fsl.run` does.
 
-    Settings are command-line words, keywords, or both: `run("task.shot=1", method="smile", task={"way": 3})`.
-    `method` may be a `Method` class, and `backbone` or `encoder` a class or a function that makes a module. `data` and
-    `test_data` may be a torchvision-style data set, or a PyG `Data` or one-graph `Dataset` whose unlabelled nodes have
-    a negative `y`. `split` gives their classes, as for a data module.
+    Settings are command-line arguments, keywords, or both: `run("task.shot=1", method="smile", task={"way": 3})`.
+    `method` may be a `Method` subclass. `backbone` and `encoder` may be a class, or a function that returns a module.
+    `data` and `test_data` may be a torchvision-style data set, a PyG `Data`, or a PyG `Dataset` of one graph, in which
+    unlabelled nodes have a negative `y`. `split` assigns their classes to splits, as for a data module.
+
+    Returns the contents of results.json, with the run's folder under "out".
     """
     return jobs.run(as_overrides(words, settings))
 
 
 def table(*words: str, **settings: Any) -> dict[str, Any]:
-    """Do what `python -m fsl.table` does, with settings as for `run`.
+    """Build a table of results, as `python -m fsl.table` does. Settings are given as for `run`.
 
-    Returns the rows of table.csv under "rows", what was not run under "problems", and the folder under "out".
-    `datasets` may hold PyG or torchvision data sets among its names. Each goes by its `name`, or else by its place.
+    `datasets` may mix names with PyG or torchvision data sets. Each of those is shown under its `name` attribute, or
+    else under its position in the list.
+
+    Returns the rows of table.csv under "rows", the reasons for any skipped runs under "problems", and the table's
+    folder under "out".
     """
     overrides = as_overrides(words, settings)
     if overrides.get("data") in ("graph", "images"):
@@ -51,31 +56,41 @@ def table(*words: str, **settings: Any) -> dict[str, Any]:
 
 
 def tune(*words: str, **settings: Any) -> dict[str, Any]:
-    """Do what `python -m fsl.tune` does, with settings as for `run`: `tune(method="smile", data="cora70", grid={…})`.
+    """Search a grid of settings, as `python -m fsl.tune` does: `tune(method="smile", data="cora70", grid={…})`.
 
-    Returns what `table` does, with the "chosen" settings, their validation "accuracy", and a line in "edges" for each
-    that lies at its grid's edge. They are written to "file", as the "method" that goes with the words in "use".
+    Returns what `table` returns, and also the best settings under "chosen", their validation accuracy under "accuracy",
+    and under "edges" a warning for each value at the edge of its grid. The settings are saved as a new method: "method"
+    is its name, "file" is its YAML file, and "use" holds the arguments to run it with.
     """
     return jobs.tune(as_overrides(words, settings))
 
 
 def predict(*words: str, **settings: Any) -> dict[str, Any]:
-    """Do what `python -m fsl.predict` does, with settings as for `run`. Files are written only if they are named.
+    """Label your own data, as `python -m fsl.predict` does. Settings are given as for `run`.
 
-    Returns "predictions" (the id, label and confidence of each row of `out`), "counts" and "examples" by class, how
-    many were "rejected", the held-out "estimate" or None, why any photos were "skipped", and the "method". A fit of the
-    default method adds how the "columns" were read, the share of each of the "views", the "doubtful" labels, and the
-    ids that it "suggested", if asked to. With `precision` there is a "certificate", and each row says whether it is
-    "accepted". "written" lists the keys whose files were written.
+    It writes only the files that you name, and returns a dictionary:
+
+    - "predictions": the id, label and confidence of each row of `out`.
+    - "counts" and "examples": the numbers of predictions and of labelled examples in each class.
+    - "rejected": the number of rejected items.
+    - "estimate": the accuracy estimated on held-out examples, or None.
+    - "skipped": the reason for each photo that was skipped.
+    - "method": the method that was used.
+    - "written": the keys whose files were written.
+
+    When it fits the default method, it adds "columns" (the type that each column was read as), "views" (the weight of
+    each view), "doubtful" (labels that may be wrong) and, if you ask for suggestions, "suggested" (the ids to label
+    next). With `precision` it adds "certificate", and each prediction has "accepted".
     """
     return jobs.predict(as_overrides(words, settings, use_mask=True))
 
 
 @using_terms(KEYS)
 def check_contract(*words: str, **settings: Any) -> None:
-    """Raise AssertionError if the method of these settings, as for `run`, breaks the contract.
+    """Run the contract checks on a method, and raise AssertionError if one fails. Settings are given as for `run`.
 
-    It is checked untrained, or trained if the settings name a checkpoint.
+    The checks catch a method that ignores the support labels, keeps state between tasks, or depends on order or on
+    other queries without declaring it. They use untrained weights, unless the settings name a checkpoint.
     """
     config, saved = jobs.configure(as_overrides(words, settings))
     data = open_data(config, saved)

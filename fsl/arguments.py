@@ -1,4 +1,4 @@
-"""Checking the library's arguments against their annotations."""
+"""Validate the library's arguments against their type annotations."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -16,7 +16,7 @@ PARTS = {"graph": "the .graph of a GraphDataModule", "encoder": "an nn.Module"}
 
 
 class Record(BaseModel):
-    """Checked values that do not change."""
+    """An immutable pydantic model that rejects unknown fields."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
@@ -26,24 +26,24 @@ PATH: dict[str, Any] = {"format": "path"}
 
 
 def setting(default: Any, help: str, **options: Any) -> Any:
-    """A field that is also a key of the commands. Its default is `...` if it has none."""
+    """Declare a field that is also a command key. Pass `...` as the default of a required key."""
     return Field(default, description=help, **options)
 
 
 def path_setting(default: Any, help: str) -> Any:
-    """One in which ~ stands for the home folder."""
+    """Declare a key whose value is a path, in which ~ is expanded to the home folder."""
     return setting(default, help, json_schema_extra=PATH)
 
 
 def listed(value: Any) -> list[Any]:
-    """A list without repeats, from a list, from text such as a,b or [a,b], or from one value."""
+    """Convert a list, a string such as a,b or [a,b], or a single value to a list without duplicates."""
     if isinstance(value, str):
         value = [word.strip(" '\"") for word in value.strip("[]").split(",") if word.strip()]
     return list(dict.fromkeys(value)) if isinstance(value, list | tuple) else [value]
 
 
 def invalid(error: ValidationError, *prefix: str, unknown: str = "Unknown argument '{}'.") -> FslError:
-    """The first of pydantic's complaints, by the name that the user would type."""
+    """Convert pydantic's first error to an FslError that names the argument as the user types it."""
     first = error.errors()[0]
     # A union's branches add their own names to the location.
     name = ".".join(str(part) for part in (*prefix, *first["loc"]) if str(part).replace("_", "").isalnum())
@@ -62,7 +62,7 @@ def _adapter(function: Callable[..., Any], name: str) -> TypeAdapter:
 
 
 def validated(function: Callable[..., Any], arguments: Mapping[str, Any], *prefix: str) -> dict[str, Any]:
-    """The arguments, each as the type that `function` declares for it."""
+    """Validate each argument, and convert it to the type that `function` declares for it."""
     values = {}
     for name, value in arguments.items():
         try:
@@ -77,7 +77,10 @@ def _is_plain(value: Any) -> bool:
 
 
 def recorded(init: F) -> F:
-    """Have a constructor keep its plain arguments, defaults included, for `arguments_of`. Checkpoints store them."""
+    """Decorate a constructor to record its arguments of plain types, including defaults, for `arguments_of`.
+
+    Checkpoints store these arguments.
+    """
     signature = inspect.signature(init)
 
     @wraps(init)
@@ -97,9 +100,9 @@ def arguments_of(thing: object) -> dict[str, Any]:
 
 
 def checked(init: F) -> F:
-    """Have a constructor refuse a value outside its annotation, and record its arguments.
+    """Decorate a constructor to validate its arguments against their annotations, and to record them.
 
-    A `graph` and an `encoder` are only tested for their type.
+    `graph` and `encoder` are only checked with `isinstance`.
     """
     signature, record = inspect.signature(init), recorded(init)
 

@@ -14,7 +14,7 @@ class _Caches(dict[object, OrderedDict]):
 
 
 def cached_on_owner(size: int) -> Callable[[F], F]:
-    """Like `lru_cache`, but the results are kept on the first argument, which `lru_cache` would keep alive."""
+    """Like `lru_cache`, but store the results on the first argument, so that the cache does not keep it alive."""
 
     def decorate(function: F) -> F:
         @wraps(function)

@@ -24,7 +24,8 @@ class Settings(Record):
 
     dry_run: bool = setting(False, "`true` builds the workspaces without saving them, and needs no account")
     runs: str | None = path_setting(
-        None, "A folder of runs and tables. Every key that a panel uses must have been logged by one of them"
+        None,
+        "A folder of runs and tables to check. Every metric that a panel shows must have been logged by one of them",
     )
     wandb: WandbConfig
 
@@ -35,7 +36,7 @@ def _settings(overrides: dict[str, Any]) -> Settings:
 
 
 def read_back(log: Path) -> dict[str, Any]:
-    """What W&B itself reads from a run's .wandb file."""
+    """Return the summary that W&B reads from a run's .wandb file."""
     command = [sys.executable, "-m", "wandb", "leet", "summary", str(log.absolute())]
     shown = subprocess.run(command, capture_output=True, text=True)
     if shown.returncode:
@@ -45,7 +46,7 @@ def read_back(log: Path) -> dict[str, Any]:
 
 def _check(folder: Path) -> None:
     missing = {dashboard.kind: set(keys(dashboard)) for dashboard in DASHBOARDS.values()}
-    # A table's cells log a part of what single runs do, and are many, so they are read last.
+    # Read a table's runs last: there are many, and each logs only some of the metrics.
     for log in sorted(folder.rglob("*.wandb"), key=lambda path: len(path.parts)):
         run = read_back(log)
         for kind in missing.keys() & set(run["tags"]):

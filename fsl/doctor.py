@@ -1,9 +1,9 @@
-"""Check this machine, and print a block for a bug report.
+"""Check that fsl works on this machine, and print the details for a bug report.
 
   python -m fsl.doctor
 
-It takes a few steps of SMILE and TRPN on generated data, on each device and on all the GPUs together, and compares
-them with the CPU's. The exit code is 1 if any differs or fails.
+It trains SMILE and TRPN for a few steps on generated data, on each device and on all the GPUs together, and compares
+the results with the CPU's. The exit code is 1 if any check differs or fails.
 """
 
 from typing import Any

@@ -1,4 +1,4 @@
-"""The ways in which a job ends early without a traceback, and the wording of their messages."""
+"""The exceptions that end a command without a traceback, and helpers for their messages."""
 
 import errno
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,22 +11,25 @@ _TERMS: ContextVar[Mapping[str, str] | None] = ContextVar("terms", default=None)
 
 
 class FslError(Exception):
-    """A mistake that the user can mend. The message names the cause and the remedy."""
+    """An error that the user can fix. The message gives the cause and the remedy."""
 
 
 class Damaged(FslError):
-    """A file is there and can be opened, but does not hold what it should."""
+    """A file exists and can be opened, but its contents are not valid."""
 
 
 class Interrupted(SystemExit):
-    """SIGINT or SIGTERM. It passes through `except Exception`, and ends the program with 130 or 143."""
+    """Raised on SIGINT or SIGTERM. `except Exception` does not catch it, and the exit code is 130 or 143."""
 
     def __init__(self, signum: int) -> None:
         super().__init__(128 + signum)
 
 
 def term(argument: str, section: str | None = None) -> str:
-    """An argument, or `argument=value`, for a message. A command's user knows it as a key, perhaps in `section`."""
+    """Name an argument, or `argument=value`, in a message.
+
+    Library users see the argument's name. Command users see the matching key, in `section` if that is given.
+    """
     if (terms := _TERMS.get()) is None:
         return argument
     name, equals, value = argument.partition("=")
@@ -43,7 +46,7 @@ def using_terms(terms: Mapping[str, str]) -> Iterator[None]:
 
 
 def unknown(what: str, name: str, known: Iterable[str], *, list_all: bool = True) -> FslError:
-    """The error for a name that is not among `known`, with the nearest one."""
+    """Return the error for a name that is not in `known`. It suggests the closest match."""
     known = sorted(known)
     hint = "".join(f" Did you mean '{close}'?" for close in get_close_matches(name, known, n=1))
     choices = f"Choose from: {', '.join(known)}." if list_all else "See --help."
@@ -51,13 +54,16 @@ def unknown(what: str, name: str, known: Iterable[str], *, list_all: bool = True
 
 
 def first_line(error: BaseException) -> str:
-    """A library's exception in a few words."""
+    """Shorten another library's exception to one line."""
     return (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(".")
 
 
 @contextmanager
 def reading(path: Path | str, expected: str) -> Iterator[None]:
-    """Blame `path` for what a parser raises, which on damaged input is every kind of exception. Wrap no more."""
+    """Turn any exception into an FslError that names `path`.
+
+    Parsers raise all kinds of exceptions on damaged input. Wrap only the parsing, or a bug will be blamed on the file.
+    """
     try:
         yield
     except (FslError, ImportError):
@@ -67,7 +73,7 @@ def reading(path: Path | str, expected: str) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, MemoryError):
             raise FslError(f"There is not enough memory to read {path} as {expected}.") from None
-        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # A damaged offset gives that one.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # A damaged offset gives EINVAL.
             raise FslError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from None
         raise Damaged(
             f"Cannot read {path} as {expected} ({first_line(error)}). It may be damaged or cut off: replace it."

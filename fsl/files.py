@@ -1,4 +1,4 @@
-"""Where things live on disk, and writing them whole or not at all."""
+"""The data and cache folders, atomic writes, and file locks."""
 
 import hashlib
 import json
@@ -29,7 +29,7 @@ def cache_dir() -> Path:
 
 
 def shipped(folder: str) -> Path:
-    """A folder that lies at the top of a checkout, and inside the package once that is installed."""
+    """Locate a folder that is at the top of a checkout, and inside the package when fsl is installed."""
     package = Path(__file__).resolve().parent
     return package / folder if (package / folder).is_dir() else package.parent / folder
 
@@ -40,14 +40,14 @@ def digest(value: Any) -> str:
 
 
 def fingerprint(paths: Iterable[Path]) -> str:
-    """Changes when any of the files does, without reading them."""
+    """Hash the files' paths, sizes and times, to detect changes without reading them."""
     stats = ((path, path.stat()) for path in paths)
     return digest([(str(path.absolute()), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in stats])
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Report a full disk or a forbidden folder by the name of what could not be written."""
+    """Turn an OSError, such as a full disk or a denied permission, into an FslError that names `path`."""
     try:
         yield
     except OSError as error:
@@ -58,11 +58,12 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """Open a sibling file that takes the place of `path`, and its permissions, only once it is complete.
+    """Write `path` atomically: open a temporary file beside it, which replaces it once complete and keeps its mode.
 
-    Its name is fixed, so that the next attempt clears what a kill left. A second writer waits for the first.
+    The temporary file has a fixed name, so the next write cleans up after a killed one. A second writer waits for the
+    first.
     """
-    target = Path(os.path.realpath(path))  # A link stays a link.
+    target = Path(os.path.realpath(path))  # Write through a symbolic link, and keep the link.
     partial = target.with_name(f".{target.name}.partial")
     with writing(path):
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -80,7 +81,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 
 
 def _move(source: Path, target: Path) -> None:
-    """Windows does not replace a file that is open, so give its reader five seconds."""
+    """Replace `target`, retrying for five seconds, because Windows cannot replace a file that is open."""
     for tries_left in reversed(range(100)):
         try:
             source.replace(target)
@@ -93,7 +94,7 @@ def _move(source: Path, target: Path) -> None:
 
 @contextmanager
 def _claimed(path: Path, *, private: bool) -> Iterator[None]:
-    """Create the file and lock it. The lock is on the file itself, so no other is left behind."""
+    """Create the file and lock it. Locking the file itself leaves no separate lock file behind."""
     if sys.platform == "win32":
         with FileLock(f"{path}.lock"):
             yield
@@ -114,7 +115,7 @@ def _claimed(path: Path, *, private: bool) -> Iterator[None]:
 
 
 def _copy_permissions(source: Path, target: Path) -> None:
-    with suppress(FileNotFoundError, PermissionError):  # Some file systems have none.
+    with suppress(FileNotFoundError, PermissionError):  # Some file systems have no permissions.
         shutil.copymode(source, target)
         if (group := source.stat().st_gid) != target.stat().st_gid:
             shutil.chown(target, group=group)
@@ -127,7 +128,7 @@ def write_text(path: Path, text: str) -> None:
 
 @contextmanager
 def locked(folder: Path, *, wait: bool) -> Iterator[None]:
-    """Keep other processes out of `folder`. The system frees the lock if its holder dies."""
+    """Lock `folder` against other processes. The operating system releases the lock if this process dies."""
     lock = FileLock(folder / ".lock")
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)

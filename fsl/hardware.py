@@ -1,4 +1,4 @@
-"""How work uses the hardware: the CPU's threads and memory, and a GPU's kernels."""
+"""Control CPU threads, memory allocation and GPU precision."""
 
 import ctypes
 import platform
@@ -13,11 +13,11 @@ from fsl.errors import first_line
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4  # from glibc's malloc.h
 KEEPING = {M_MMAP_MAX: 0, M_TRIM_THRESHOLD: -1}
-USUAL = {M_MMAP_MAX: 2**16, M_MMAP_THRESHOLD: 2**25, M_TRIM_THRESHOLD: 2**26}  # where glibc's own tuning ends
+USUAL = {M_MMAP_MAX: 2**16, M_MMAP_THRESHOLD: 2**25, M_TRIM_THRESHOLD: 2**26}  # the limits of glibc's auto-tuning
 
 
 def unusable(device: torch.device | str) -> str | None:
-    """Why PyTorch cannot compute on this device, if it cannot. A build may see a GPU for which it has no kernels."""
+    """Return why PyTorch cannot use this device, or None. A build may detect a GPU that it has no kernels for."""
     try:
         (torch.ones(1, device=device) + 1).item()
     except Exception as error:
@@ -27,7 +27,7 @@ def unusable(device: torch.device | str) -> str | None:
 
 @contextmanager
 def full_precision(device: torch.device) -> Iterator[None]:
-    """No autocast, and no TF32, to which cuDNN rounds a convolution's inputs by default."""
+    """Turn off autocast, and TF32, to which cuDNN rounds a convolution's inputs by default."""
     convolutions = torch.backends.cudnn.conv  # type: ignore[attr-defined]
     before, convolutions.fp32_precision = convolutions.fp32_precision, "ieee"
     try:
@@ -43,10 +43,10 @@ def flushes_denormals() -> bool:
 
 @contextmanager
 def using_threads(count: int | None) -> Iterator[None]:
-    """A single thread also takes numbers below 1e-38 for 0.
+    """Use `count` threads. With a single thread, also flush denormal numbers (below 1e-38) to zero.
 
-    A method that fits its few tasks has gradients that small, and a CPU is many times slower on them. The setting is
-    each thread's own, so with more threads it could be neither applied nor undone for all.
+    A method that has fitted its few training tasks gets gradients that small, and CPUs are many times slower on them.
+    Flushing is set per thread, so with several threads it cannot be turned on or off for all of them.
     """
     threads, flushed = torch.get_num_threads(), flushes_denormals()
     torch.set_num_threads(count or threads)
@@ -59,13 +59,13 @@ def using_threads(count: int | None) -> Iterator[None]:
 
 
 def keep_small_blocks() -> None:
-    """Once it has freed so large a block, glibc keeps smaller ones for good. That is all that a graph's step needs."""
+    """Make glibc reuse freed blocks of up to 31 MB, by freeing one of that size. A graph step needs none larger."""
     np.empty(31 * 2**20, np.uint8)
 
 
 @contextmanager
 def keeping_freed_memory() -> Iterator[None]:
-    """glibc hands each large block back to the system. Within this it reuses them, at a peak about a third higher."""
+    """Make glibc reuse large blocks instead of returning them to the system. Peak memory rises by about a third."""
     if platform.libc_ver()[0] != "glibc":
         yield
         return

@@ -1,6 +1,6 @@
-"""Bringing what users have stored up to today's formats, one version at a time. No other module knows an older one.
+"""Migrate stored files to the current format, one version at a time. Other modules handle only the current format.
 
-Checkpoints and run identities are at format 3. Results are still at format 1.
+Checkpoints and run identities are at format 3. Results are at format 1.
 """
 
 import copy
@@ -16,7 +16,7 @@ Plain = dict[str, Any]
 FORMAT = 3
 DATA = "data (contents and split)"
 
-# The class defaults up to format 2, on which a stored config may rest.
+# Constructor defaults up to format 2. A stored config that omits one of these keys relies on this value.
 DEFAULTS_2: dict[str, Plain] = {
     "GMeta": {"inner_lr": 0.01},
     "Maml": {"inner_lr": 0.1},
@@ -34,7 +34,7 @@ def check_format(path: object, found: int, newest: int) -> None:
 
 
 def class_path(target: str) -> str:
-    """Our classes go by their public names, so that their files can move."""
+    """Convert the import path of a built-in class to its public name, which stays valid when files move."""
     match = re.fullmatch(r"fsl\.(methods|encoders)\.(?:\w+\.)*(?:Image(?=ProtoNet|NearestMean))?(\w+)", target)
     if match and match[2] == "Classifier":
         return "fsl.methods.heads.classifier.Classifier"
@@ -68,7 +68,9 @@ def _identity_2_to_3(stored: Mapping[str, Any]) -> Plain:
 
 
 def identity(stored: Mapping[str, Any], version: int) -> Plain:
-    """Format 2 only added keys: the hashes of a user's code and weights, and our methods' versions."""
+    """Migrate a run's identity. Format 1 needs no step of its own, because format 2 only added keys: the hashes of a
+    user's code and weights, and the versions of built-in methods.
+    """
     return dict(stored) if version == FORMAT else _identity_2_to_3(stored)
 
 
@@ -79,12 +81,12 @@ def _checkpoint_1_to_2(checkpoint: Plain) -> Plain:
     if "loops" in checkpoint:
         loop = checkpoint["loops"]["fit_loop"]
         loop["state_dict"]["combined_loader"] = [{"step": old["steps"]}]
-        for counter in ("total", "current"):  # It saved before a step was counted as complete.
+        for counter in ("total", "current"):  # Format 1 saved before the step was counted as complete.
             counts = loop["epoch_loop.batch_progress"][counter]
             counts["completed"] = counts["processed"]
     progress = {key: old[key] for key in ("seconds", "history", "checks_since_best")}
     progress["best_accuracy"] = old["best_scores"].get("accuracy", -1.0)
-    if old["best_scores"]:  # It kept the best weights here, and best.ckpt could lag behind.
+    if old["best_scores"]:  # Format 1 kept the best weights here, and its best.ckpt could lag behind.
         progress["best"] = {"step": old["best_step"], "weights": old["best_weights"], "val": record["val"]}
     val = old["best_scores"] if old["best_scores"] and old["best_step"] == old["steps"] else {}
     return checkpoint | {"fsl": record | {"val": val, "progress": progress}}
@@ -98,7 +100,7 @@ def _seen_2_to_3(checkpoint: Plain) -> list[Plain]:
     origin = {key: config["data"].get(key) for key in ("name", "format", "folder", "path")}
     if "seen" in record:
         return [record["seen"] | {"origin": origin}]
-    # Format 1 did not list the classes. They are drawn again once the data is at hand.
+    # Format 1 did not list the classes. Store how the split was drawn, to draw it again when the data is loaded.
     draw = {"data": config["data"], "seed": config["seed"], "way": config["task"]["way"]}
     draw |= {"classes": record["shape"]["classes"], "sha256": record.get("identity", {}).get(DATA)}
     return [{"origin": origin, "draw": draw}]
@@ -120,7 +122,7 @@ STEPS: dict[int, Callable[[Plain], Plain]] = {1: _checkpoint_1_to_2, 2: _checkpo
 
 
 def checkpoint(stored: Plain, path: Path | str = "The checkpoint") -> Plain:
-    """Its weights keep their names until they are loaded: see `rename_weights`."""
+    """Migrate a checkpoint. Its weights are renamed later, when they are loaded: see `rename_weights`."""
     check_format(path, version := stored["fsl"]["format"], FORMAT)
     for step in range(version, FORMAT):
         stored = STEPS[step](stored)
@@ -128,9 +130,10 @@ def checkpoint(stored: Plain, path: Path | str = "The checkpoint") -> Plain:
 
 
 def rename_weights(weights: Plain, prefix: str, layers: Collection[str]) -> None:
-    """Up to format 2, some methods' encoders had other names. `layers` are those of the method that takes the weights.
+    """Rename, in place, the encoder weights that some methods stored under other names up to format 2.
 
-    It goes by the method, since a bare `state_dict` or a Trainer's checkpoint of those releases states no format.
+    `layers` are the layer names of the method that loads the weights. They decide what to rename, because a bare
+    `state_dict` or a plain Trainer's checkpoint of that age has no format number.
     """
     for old in {"sgc", "linear"}.difference(layers) if "encoder" in layers else ():
         for name in ("weight", "bias"):

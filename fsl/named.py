@@ -1,4 +1,4 @@
-"""Classes and functions that settings name by their import path."""
+"""Find the classes and functions that settings name by their import path."""
 
 import inspect
 from collections.abc import Callable
@@ -10,11 +10,11 @@ from typing import Any
 from fsl.errors import FslError, first_line
 from fsl.files import cache_dir, digest
 
-_passed: dict[str, Callable[..., Any]] = {}  # Those from a script or a notebook cannot be imported.
+_passed: dict[str, Callable[..., Any]] = {}  # objects from a script or notebook, which cannot be imported
 
 
 def path_of(thing: Callable[..., Any]) -> str:
-    """The name under which `find` gives it back."""
+    """Register a class or function, and return the name under which `find` returns it."""
     target = f"{thing.__module__}.{thing.__qualname__}"
     _passed[target] = thing
     return target
@@ -26,12 +26,12 @@ def find(section: str, target: str) -> Any:
     except (ImportError, ValueError, AttributeError) as error:
         raise FslError(f"Cannot import {section}._target_={target}: {first_line(error)}.") from error
     if not callable(found):
-        raise FslError(f"{section}._target_={target} is no class or function. Name one.")
+        raise FslError(f"{section}._target_={target} is not a class or function. Name one.")
     return found
 
 
 def mark_used(target: str) -> None:
-    """Note that this user has chosen to call a function. A checkpoint may then call it for them."""
+    """Record that this user has run a function by name, so that loading a checkpoint may call it too."""
     if not is_ours(target) and not was_used(target):
         with suppress(OSError):
             _mark(target).parent.mkdir(parents=True, exist_ok=True)
@@ -47,7 +47,7 @@ def _mark(target: str) -> Path:
 
 
 def is_importable(target: str) -> bool:
-    """Whether another process can find it."""
+    """Whether another process can import `target`."""
     return not target.startswith("__main__.") and "<" not in target
 
 
@@ -56,7 +56,7 @@ def is_ours(target: str) -> bool:
 
 
 def parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
-    """Those that it takes by name. A class with `**kwargs` takes its base class's too."""
+    """Return the parameters that `factory` accepts by name. A class with `**kwargs` also has its base class's."""
     found: dict[str, inspect.Parameter] = {}
     for function in constructors(factory):
         for name, each in inspect.signature(function).parameters.items():
@@ -66,7 +66,7 @@ def parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
 
 
 def constructors(factory: Callable[..., Any]) -> list[Callable[..., Any]]:
-    """The functions that a call's keywords reach, in order."""
+    """Return the constructors that a call's keyword arguments pass through, in order."""
     if not inspect.isclass(factory):
         return [factory]
     chain: list[Callable[..., Any]] = []

@@ -1,11 +1,11 @@
-"""Choose a method's settings on validation classes, and write them as a method of their own.
+"""Choose a method's settings on validation classes, and save them as a new method.
 
   python -m fsl.tune method=smile data=cora70 grid.optimizer.lr=0.001,0.005,0.025 grid.method.hidden=16,64,256
   python -m fsl.tune method=cosine config_dir=my_configs datasets=cora70,coauthor_cs seeds=2
 
-Every combination of the grid's values is run. No test class is scored, and no W&B account is needed. seeds=, jobs=,
-budget=, train_tasks=, shots= and launcher= are as for fsl.table, and any other key of fsl.run passes to every run.
-Add --cfg job to print the table of the search.
+It runs every combination of the grid's values. It scores no test class, and needs no W&B account. seeds=, jobs=,
+budget=, train_tasks=, shots= and launcher= work as in fsl.table, and any other key of fsl.run is passed to every run.
+Add --cfg job to print the search's config without running it.
 """
 
 import sys

@@ -1,5 +1,6 @@
 # @package _global_
-# Trained elsewhere, very likely on the benchmarks' test classes too. Its scores are never set beside the papers'.
+# This model's training data very likely includes the benchmarks' test classes, so tables never compare its scores with
+# the papers'.
 backbone:
   name: pretrained
   _target_: fsl.encoders.Pretrained
@@ -7,7 +8,7 @@ backbone:
   mode: frozen
 
 data:
-  size: 168 # 112 loses over ten points on validation classes; 224 gains one or two, for twice the time
+  size: 168  # On validation classes, 112 loses over ten points. 224 gains one or two, and takes twice as long.
 
 pretrain:
   epochs: 0

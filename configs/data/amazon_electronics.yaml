@@ -1,4 +1,4 @@
-# Amazon-Electronics (McAuley et al. 2015), as prepared for GPN. The files are spelled so at their source.
+# Amazon-Electronics (McAuley et al. 2015), as prepared for GPN. The misspelled file names are the source's.
 name: amazon_electronics
 kind: graph
 format: gpn

@@ -1,4 +1,4 @@
-# A stand-in: the subgraph of Amazon-Clothing that its 20 test classes induce.
+# A stand-in graph: the subgraph of Amazon-Clothing induced by its 20 test classes.
 name: clothing20
 kind: graph
 format: gpn

@@ -1,4 +1,4 @@
-# A stand-in: Coauthor-CS (Shchur et al. 2018).
+# A stand-in graph: Coauthor-CS (Shchur et al. 2018).
 name: coauthor_cs
 kind: graph
 format: npz

@@ -1,4 +1,4 @@
-# A stand-in: another cut of the corpus behind CoraFull (McCallum et al. 2000).
+# A stand-in graph: a different subset of the corpus that CoraFull comes from (McCallum et al. 2000).
 name: cora70
 kind: graph
 format: cora70

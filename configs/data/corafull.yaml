@@ -1,4 +1,4 @@
-# CoraFull (Bojchevski and Günnemann 2018). Class 68 has 15 nodes, and is left out of its validation split.
+# CoraFull (Bojchevski and Günnemann 2018). Class 68 has only 15 nodes, so the validation split leaves it out.
 name: corafull
 kind: graph
 format: npz

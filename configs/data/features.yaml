@@ -1,4 +1,4 @@
-# Your own saved features, at data.path. They take the place of images, and have their recipes.
+# Your own saved features, at data.path. They use the methods' settings for images.
 name: features
 kind: image
 format: features

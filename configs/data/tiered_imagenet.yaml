@@ -1,4 +1,4 @@
-# tieredImageNet (Ren et al. 2018). No checksum is known for the label files, so the classes are counted.
+# tieredImageNet (Ren et al. 2018). The label files have no known checksum, so class_counts checks them instead.
 name: tiered_imagenet
 kind: image
 format: images

@@ -8,5 +8,5 @@ task:
   val_episodes: 50
   test_episodes: 50
 
-# The tensors are small, and one thread gives the same scores alone or beside other cells of a table.
+# The tensors are small, and with one thread a run gives the same scores alone as in a parallel table.
 threads: 1

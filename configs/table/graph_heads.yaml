@@ -1,7 +1,7 @@
 title: Transductive heads on graphs
 datasets: [amazon_clothing, corafull, amazon_electronics, dblp]
 methods: [pt_map, alpha_tim, mean_diffused, pt_map_diffused, alpha_tim_diffused, tied_diffused, diffusion]
-note: PT-MAP and α-TIM have their settings for images. No head was tuned on graphs but Diffusion.
+note: PT-MAP and α-TIM use their settings for images. Only Diffusion was tuned on graphs.
 settings:
   task.val_episodes: 10
   task.all_protocols: true

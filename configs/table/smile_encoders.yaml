@@ -2,7 +2,7 @@ title: SMILE on four encoders
 datasets: [amazon_clothing, corafull, amazon_electronics, dblp]
 methods: [smile, smile_gcn, smile_gat, smile_sage]
 train_tasks: [5]
-note: Every encoder has SMILE's optimiser and schedule, which were chosen for SGC.
+note: Every encoder uses SMILE's optimiser and schedule, which were chosen for SGC.
 rows:
   smile: {title: "SMILE, SGC", settings: {method: smile}}
   smile_gcn: {title: "SMILE, GCN", settings: {method: smile, encoder: gcn}}

@@ -8,7 +8,7 @@ datasets:
 methods: [all, smile_untrained]
 train_tasks: [5, 10, 15, 20]
 note: >-
-  Each graph is reduced to its own leading singular directions, which have no tie to another graph's. The untrained
-  row shows what a random projection achieves.
+  Each graph's features are reduced by a separate SVD, so their dimensions do not correspond between graphs. The
+  untrained row shows what a random projection achieves.
 rows:
   smile_untrained: {title: "SMILE, untrained", settings: {method: smile, trainer.max_steps: 0}}

@@ -12,13 +12,13 @@ from typing import Any
 from experiments.reference import markdown
 
 MODULES = ("fsl", "fsl.data", "fsl.methods", "fsl.encoders", "fsl.training", "fsl.api")
-# The other classes' members are hooks of these, or of Lightning's.
+# Other classes' members only override the hooks of these or of Lightning's classes.
 WITH_MEMBERS = {"FewShotModule", "Task", "Method", "Graph", "GraphDataModule", "FeatureDataModule", "EpisodeScores"}
 WITH_MEMBERS |= {"Labeller", "ImageLabeller", "TableLabeller"}
 INTRODUCTION = """\
-These names are public, and keep working in later releases. All others may change. A mistake raises `FslError`, or a
-built-in error that names the argument. [The library](library.md) shows how the parts fit together, and
-[the keys](keys.md#methods) explain each argument of a method."""
+The names on this page are public, and will keep working in later releases. Any other name may change. Invalid input
+raises `FslError`, or a built-in exception that names the argument. [The library](library.md) shows how the parts fit
+together, and [the keys](keys.md#methods) explain each method's arguments."""
 
 
 def public() -> dict[str, dict[str, Any]]:
@@ -26,7 +26,7 @@ def public() -> dict[str, dict[str, Any]]:
 
 
 def _call(name: str, function: Any) -> str:
-    """Without the annotations, which hold pydantic's ranges and would hide the names."""
+    """Format a signature without its annotations, whose pydantic constraints would make it hard to read."""
     parameters = [
         each.replace(annotation=each.empty)
         for each in inspect.signature(function).parameters.values()
@@ -36,7 +36,7 @@ def _call(name: str, function: Any) -> str:
 
 
 def _text(docstring: str) -> str:
-    """Its Args and Attributes become lists."""
+    """Convert a docstring to Markdown, with its Args and Attributes as lists."""
     text = re.sub(r"^    (\w[\w, ]*):", r"- `\1`:", inspect.cleandoc(docstring), flags=re.MULTILINE)
     text = re.sub(r"^ {8}", "  ", text, flags=re.MULTILINE)
     text = re.sub(
@@ -46,7 +46,7 @@ def _text(docstring: str) -> str:
 
 
 def _members(cls: type) -> Iterator[tuple[str, str]]:
-    """The attributes and methods that it defines and documents."""
+    """Yield the attributes and methods that the class itself defines and documents."""
     (definition,) = ast.parse(inspect.getsource(cls)).body
     assert isinstance(definition, ast.ClassDef)
     for first, second in pairwise(definition.body):
@@ -81,7 +81,7 @@ def page() -> str:
         contents.append([f"`{module}`", ", ".join(f"[{name}](#{markdown.anchor(name)})" for name in things)])
         parts.append(f"## {module}")
         for name, thing in things.items():
-            if thing not in shown:  # fsl.api offers some a second time.
+            if thing not in shown:  # fsl.api re-exports some names.
                 shown.append(thing)
                 parts += _entry(name, thing)
         if module == "fsl":

@@ -1,4 +1,4 @@
-"""Brief tables, cut from the stored results."""
+"""Short tables for the docs, cut from the stored results."""
 
 import csv
 
@@ -15,7 +15,7 @@ def rows_of(name: str) -> list[dict[str, str]]:
 
 
 def leaves_out_seeds(row: dict[str, str]) -> bool:
-    """Release 1 stored the episodes' interval, however many seeds there were."""
+    """Whether the row's interval covers only the episodes, although it has several seeds."""
     return "seeds" not in row and len(row.get("accuracy_by_seed", "").split()) > 1
 
 
@@ -27,9 +27,10 @@ def _score(row: dict[str, str]) -> str:
 
 
 def accuracy(name: str, across: str, *conditions: str) -> str:
-    """A row for each method of a result, and a column for each value of the keys `KEY,KEY` of table.csv.
+    """Make a table of a result's accuracy, with a row per method and a column per value of the `across` keys,
+    `KEY,KEY`.
 
-    A condition `KEY=A,B` keeps the rows that have one of those values, in that order.
+    A condition `KEY=A,B` keeps the rows of table.csv that have one of those values, in that order.
     """
     rows = rows_of(name)
     for key, _, values in (condition.partition("=") for condition in conditions):
@@ -48,7 +49,7 @@ def accuracy(name: str, across: str, *conditions: str) -> str:
 
 
 def columns(name: str, kept: str, *conditions: str) -> str:
-    """table.md with only the columns `1,2,5` of its one table. A condition `2=A` keeps the rows that have A there."""
+    """Return table.md with only the `kept` columns, such as `1,2,5`. A condition `2=A` keeps rows with A there."""
     lines = (RESULTS / name / "table.md").read_text(encoding="utf-8").strip().splitlines()
     rule = next(i for i, line in enumerate(lines) if line.startswith("| ---"))
     wanted = [(int(place), value) for place, _, value in (condition.partition("=") for condition in conditions)]

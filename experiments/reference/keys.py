@@ -1,4 +1,4 @@
-"""docs/keys.md. A command's keys come from its model, and a method's or an encoder's from its class."""
+"""Generate docs/keys.md, from the commands' pydantic models and the docstrings of the methods and encoders."""
 
 import inspect
 import re
@@ -28,12 +28,13 @@ COMMANDS: dict[str, type[BaseModel]] = {
 }
 CLASSES = {"Methods": "method", "Graph encoders": "encoder", "Backbones": "backbone"}
 INTRODUCTION = """\
-Settings are `key=value` words. A command's `--help` lists its keys, and `--cfg job` prints its values without running
-it. [Runs and tables](runs.md) says how they combine. An empty default is none, or is given with the meaning. Two
-defaults are those of `smile` on a graph and of `trpn` on images."""
+You give settings to a command as `key=value` arguments. `--help` lists a command's keys, and `--cfg job` prints their
+values without running it. [Runs and tables](runs.md) explains how settings combine. Where the default is empty, the
+key has none, or its description gives it. Where there are two defaults, the first is for `smile` on a graph and the
+second is for `trpn` on images."""
 ARGUMENTS = """\
-Each key is an argument of the class, and has its default. A variant, such as `smile_no_mixup` or `conv4_fast`, has its
-parent's keys. The arguments of a class of your own are keys too."""
+Each key below is an argument of the class. A variant, such as `smile_no_mixup` or `conv4_fast`, has the same keys as
+the method or backbone that it extends. If you use a class of your own, its arguments become keys too."""
 
 
 def _shown(value: Any) -> str:
@@ -48,11 +49,12 @@ def _command_rows(model: type[BaseModel]) -> Iterator[list[str]]:
         varies = name.startswith(("task.", "optimizer.", "trainer.", "threads"))
         values = [_shown(run[name]) for run in runs if varies] or [_shown(key.default)]
         default = " / ".join(value or "null" for value in values) if len(set(values)) > 1 else values[0]
-        yield [f"`{name}`", "fsl" if name == "wandb.project" else default, key.help]  # That one reads the environment.
+        # Its default depends on the environment.
+        yield [f"`{name}`", "fsl" if name == "wandb.project" else default, key.help]
 
 
 def meanings(cls: type) -> dict[str, str]:
-    """From the Args of its docstring, and of its bases'."""
+    """Read each argument's description from the Args section of the class's docstring, and of its bases'."""
     found: dict[str, str] = {}
     for base in cls.__mro__:
         args = inspect.cleandoc(base.__doc__ or "").partition("\nArgs:\n")[2]

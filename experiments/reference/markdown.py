@@ -1,4 +1,4 @@
-"""The little Markdown that the generated pages share."""
+"""Markdown helpers for the generated pages."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -14,5 +14,5 @@ def page(title: str, source: str, parts: Iterable[str]) -> str:
 
 
 def anchor(heading: str) -> str:
-    """As GitHub makes it."""
+    """Return the anchor that GitHub gives a heading."""
     return re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")

@@ -11,14 +11,14 @@ from experiments.reference import excerpts, markdown
 NOTES: dict[str, dict[str, str]] = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text(encoding="utf-8"))
 SOURCE = "experiments/commands.yaml and experiments/reference/results.yaml"
 INTRODUCTION = """\
-Each folder holds the output of one command, and `python -m experiments.measure NAME` measures it again.
-[Results](../../docs/results.md) has the findings, and says which code measured which table.
-clothing20, cora70 and coauthor_cs are stand-in graphs, not the paper's, and `budget=quick` is a shortened schedule."""
+Each folder holds the output of one command. `python -m experiments.measure NAME` runs that command again.
+[Results](../../docs/results.md) discusses the findings. clothing20, cora70 and coauthor_cs are stand-in graphs, not the
+paper's, and `budget=quick` is a shortened schedule."""
 FILES = {"table.md": "The whole table", "table.csv": "Its rows, with each seed", "metrics.csv": "The history, by step"}
 
 
 def _title(name: str) -> str:
-    """By default, its table's."""
+    """Return a result's title from results.yaml, or else from its table."""
     if title := NOTES.get(name, {}).get("title"):
         return title
     first = (RESULTS / name / "table.md").read_text(encoding="utf-8").partition("\n")[0]
@@ -48,7 +48,7 @@ def _folder(name: str) -> str:
 
 def pages() -> dict[Path, str]:
     for name in NOTES.keys() - COMMANDS.keys():
-        raise ValueError(f"{name} is no result. Take it out of experiments/reference/results.yaml.")
+        raise ValueError(f"{name} is not a stored result. Remove it from experiments/reference/results.yaml.")
     rows = ([f"[{name}]({name}/README.md)", _title(name)] for name in sorted(COMMANDS))
     index = markdown.page("Stored results", SOURCE, [INTRODUCTION, markdown.table(["Folder", "What it holds"], rows)])
     return {RESULTS / "README.md": index} | {RESULTS / name / "README.md": _folder(name) for name in COMMANDS}

@@ -1,4 +1,4 @@
-# wandb sweep experiments/sweeps/smile.yaml. Test classes stay unseen.
+# Start with: wandb sweep experiments/sweeps/smile.yaml. No test class is scored.
 name: smile
 method: bayes
 run_cap: 40

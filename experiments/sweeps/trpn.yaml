@@ -1,4 +1,4 @@
-# wandb sweep experiments/sweeps/trpn.yaml. The backbone is pre-trained once, and test classes stay unseen.
+# Start with: wandb sweep experiments/sweeps/trpn.yaml. The backbone is pre-trained once, and no test class is scored.
 name: trpn
 method: bayes
 run_cap: 40

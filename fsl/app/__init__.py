@@ -1,1 +1,1 @@
-"""The application behind the commands: the only part of fsl that knows a config."""
+"""The application behind the commands. It is the only part of fsl that uses config objects."""

@@ -1,4 +1,4 @@
-"""Checking a machine: a few real steps on each of its devices, compared with the CPU's."""
+"""Check a machine by training for a few steps on each device and comparing the results with the CPU's."""
 
 import os
 import platform
@@ -26,7 +26,7 @@ from fsl.training.wandb_logger import choose_mode
 # Under SGD, the weights' change is the sum of the gradients.
 COMMON = ["logger=none", "optimizer.name=sgd", "optimizer.lr=0.001", "optimizer.weight_decay=0", "trainer.max_steps=3"]
 COMMON += ["task.val_episodes=4", "task.test_episodes=20", "task.all_protocols=false"]
-# Devices draw different random numbers, so only work without any can agree closely.
+# Devices draw different random numbers, so turn off dropout and augmentation for a close comparison.
 TRPN = ["method=trpn", "data=demo_images", "data.size=20", "task.per_step=16", "backbone.dropout=0,0"]
 TRPN += ["augment.crop=0", "augment.flip=false", "augment.jitter=0"]
 ACCURACY_TOLERANCE = 0.1
@@ -36,7 +36,7 @@ class Check(NamedTuple):
     name: str
     words: list[str]
     precision: str
-    tolerance: float  # of the distance between the two changes of weights, over the CPU's length
+    tolerance: float  # the largest relative error in the weight update, measured against the CPU's
 
 
 class Target(NamedTuple):
@@ -65,7 +65,7 @@ def _config(check: Check, **settings: Any) -> RunConfig:
 
 
 def _train(config: RunConfig) -> tuple[Tensor, float] | str:
-    """The change of the weights and the test accuracy, or why the run failed."""
+    """Return the weight update and the test accuracy, or the reason that the run failed."""
     with tempfile.TemporaryDirectory() as folder, silenced():
         if problem := run_alone(config.model_copy(update={"out": folder})):
             return problem
@@ -82,7 +82,7 @@ def _compare(check: Check, target: Target, reference: tuple[Tensor, float]) -> t
     if isinstance(found, str):
         return False, found
     error, gap = float((found[0] - reference[0]).norm() / reference[0].norm()), abs(found[1] - reference[1])
-    detail = f"weights' change off by {error:.1e} (limit {check.tolerance}), accuracy by {gap:.3f}"
+    detail = f"weight update differs by {error:.1e} (limit {check.tolerance}), accuracy by {gap:.3f}"
     return error <= check.tolerance and gap <= ACCURACY_TOLERANCE, detail
 
 
@@ -100,7 +100,7 @@ def describe() -> Iterator[str]:
 
 
 def examine() -> Iterator[tuple[bool, str]]:
-    """Whether each check agrees with one CPU thread in full precision, and a line that says so."""
+    """For each device and check, yield whether it matches one CPU thread in full precision, and a line to print."""
     plain = {"trainer.accelerator": "cpu", "trainer.precision": "32-true", "threads": 1}
     references: dict[str, tuple[Tensor, float] | str] = {}
     for target in targets():

@@ -28,7 +28,7 @@ def _checkpoint(overrides: Mapping[str, Any]) -> Saved:
 
 @using_terms(KEYS)
 def configure(overrides: Mapping[str, Any]) -> tuple[RunConfig, Saved]:
-    """A run's config, and the checkpoint that it names, if any."""
+    """Return a run's config, and the checkpoint that it names, if any."""
     saved = _checkpoint(overrides)
     return compose_run(overrides, saved and saved["fsl"]["config"]), saved
 
@@ -48,7 +48,7 @@ def predict(overrides: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def run(overrides: Mapping[str, Any]) -> Results:
-    """What results.json holds, and its folder under "out"."""
+    """Return the contents of results.json, with the run's folder under "out"."""
     config, saved = configure(overrides)
     from fsl.app.runs import run as runner
 
@@ -57,7 +57,7 @@ def run(overrides: Mapping[str, Any]) -> Results:
 
 @using_terms(KEYS)
 def table(overrides: Mapping[str, Any], *, show: bool = False) -> dict[str, Any]:
-    """The rows of table.csv under "rows", what was not run under "problems", and the folder under "out"."""
+    """Return the rows of table.csv under "rows", skipped runs under "problems", and the folder under "out"."""
     config = compose_table(overrides)
     planned = plan(config) if config.kind in ("scores", "theory") and not config.checkpoint else None
     return _build(config, planned, show)
@@ -65,7 +65,7 @@ def table(overrides: Mapping[str, Any], *, show: bool = False) -> dict[str, Any]
 
 @using_terms(KEYS)
 def tune(overrides: Mapping[str, Any], *, show: bool = False) -> dict[str, Any]:
-    """What `table` gives for the search's table, and what `choose` gives."""
+    """Run the search's table, and return the results of `table` and `choose` together."""
     search = compose_search(overrides)
     from fsl.app.tables.choose import choose
 

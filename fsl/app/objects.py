@@ -1,4 +1,4 @@
-"""Python objects where a command takes a name. Data goes to the cache, so that workers and later runs find it."""
+"""Convert Python objects into settings. Data sets are written to the cache, so that other processes can read them."""
 
 import inspect
 import json
@@ -58,7 +58,7 @@ def _part_name(section: str, part: Any) -> Any:
 
 
 def _data_option(dataset: Any, number: int, config_dir: str | None) -> Any:
-    """One of a table's data sets. It goes by its `name`, if it has one that is free."""
+    """Register a data set for a table, and return its name. That is its `name` attribute, unless the name is taken."""
     if not _is_data_set(dataset):
         return dataset
     groups, stored = Groups(config_dir), _stored("data", dataset, use_mask=False)
@@ -72,7 +72,7 @@ def _data_option(dataset: Any, number: int, config_dir: str | None) -> Any:
 
 
 def as_overrides(words: Sequence[str], settings: Mapping[str, Any], *, use_mask: bool = False) -> dict[str, Any]:
-    """Values by dotted key. With `use_mask`, a PyG graph's `train_mask` says which labels are known."""
+    """Return the settings by dotted key. With `use_mask`, a PyG graph's `train_mask` says which labels are known."""
     values = dict(settings)
     if "datasets" in values and not isinstance(values["datasets"], list | tuple) and _is_data_set(values["datasets"]):
         values["data"] = values.pop("datasets")

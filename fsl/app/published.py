@@ -1,4 +1,4 @@
-"""The papers' own figures, in percent, from experiments/published."""
+"""Published results, in percent, read from experiments/published."""
 
 import csv
 from functools import cache
@@ -15,14 +15,14 @@ def published_records(table: str | None) -> list[dict[str, str]]:
 
 
 def published_rows(table: str | None) -> list[str]:
-    """In the paper's order."""
+    """Return the names of the rows, in the paper's order."""
     return list(dict.fromkeys(record["row"] for record in published_records(table)))
 
 
 def published_scores(
     table: str | None, row: str, data: str, way: int, shot: int, tasks: int | None
 ) -> dict[str, float]:
-    """Whichever of "accuracy" and "macro_f1" the paper gives for this very setting."""
+    """Return the "accuracy" and "macro_f1" that the paper gives for exactly this setting. Either may be absent."""
     wanted = {"row": row, "data": data, "way": str(way), "shot": str(shot), "train_tasks": str(tasks or "")}
     for record in published_records(table):
         if wanted.items() <= record.items():
@@ -31,7 +31,7 @@ def published_scores(
 
 
 def unimplemented(table: str | None, data: str) -> dict[tuple[str, str], dict[str, str]]:
-    """Accuracy by the number of shots, for the title and the source of each method that we do not have."""
+    """Return the published accuracy of the methods that fsl lacks, by (title, source) and then by number of shots."""
     found: dict[tuple[str, str], dict[str, str]] = {}
     for record in published_records(table):
         if record.get("title") and record["data"] == data:
@@ -40,7 +40,7 @@ def unimplemented(table: str | None, data: str) -> dict[tuple[str, str], dict[st
 
 
 def other_sources(table: str | None) -> dict[str, str]:
-    """By row, for those of our methods whose figure is not from the table's own paper."""
+    """Return the source of each implemented method whose published figure is not from the table's own paper."""
     return {
         each["row"]: each["source"] for each in published_records(table) if each.get("source") and not each["title"]
     }

@@ -1,4 +1,4 @@
-"""results.json and metrics.csv: the record of a run."""
+"""Read and write a run's results.json and metrics.csv."""
 
 import csv
 import io
@@ -48,7 +48,7 @@ def has_step_0(history: Sequence[Mapping[str, float]]) -> bool:
 
 
 def read_metrics(folder: Path) -> list[dict[str, float]]:
-    """No rows for a run that only scored a checkpoint."""
+    """Return the rows of metrics.csv. A run that only evaluated a checkpoint has none."""
     path = folder / METRICS
     with reading(path, "a run's metrics"):
         lines = path.read_text().splitlines() if path.exists() else []

@@ -1,5 +1,5 @@
 # @package _global_
-# The settings of SongW-SW/COSMIC. Of the two tasks in a step, one only lends partners to mix with.
+# The settings of SongW-SW/COSMIC. Each step has two tasks, and the second only supplies samples to mix with.
 about:
   title: COSMIC
 

@@ -1,5 +1,5 @@
 # @package _global_
-# One set of values for every graph, chosen on validation classes: see +table=diffusion_validation.
+# The same values are used on every graph. They were chosen on validation classes, with +table=diffusion_validation.
 about:
   title: Diffusion
   ours: true

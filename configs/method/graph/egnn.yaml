@@ -1,5 +1,5 @@
 # @package _global_
-# The head for images, on an SGC. The schedule is ours, and is not tuned.
+# The same head as for images, on an SGC encoder. The schedule is ours, and is not tuned.
 about:
   title: EGNN
   preset: true

@@ -1,5 +1,5 @@
 # @package _global_
-# The ogbn-arxiv recipe of mims-harvard/G-Meta. The quick budget has the widths of its script.
+# The ogbn-arxiv settings of mims-harvard/G-Meta. budget=quick uses the default widths of its script.
 about:
   title: G-Meta
 

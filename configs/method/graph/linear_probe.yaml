@@ -1,5 +1,5 @@
 # @package _global_
-# The settings for images, on the control's features.
+# The same settings as for images, on the propagated features that nearest_mean uses.
 about:
   title: Linear probe
   preset: true

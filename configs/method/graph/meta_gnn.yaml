@@ -8,8 +8,8 @@ method:
   _target_: fsl.methods.MetaGnn
   hidden: 16
   inner_steps: 10
-  inner_lr: 0.5 # 1.5 ties with it in +table=smile_tuning
-  length: 4.0 # ours; null is the source
+  inner_lr: 0.5  # ties with 1.5 in +table=smile_tuning
+  length: 4.0  # our addition; null gives the original behaviour
 
 task:
   per_step: 5

@@ -11,7 +11,7 @@ method:
   inner_steps: 5
   test_steps: 10
   penalty: 0.0001
-  identity_start: true # ours; false is the source
+  identity_start: true  # our addition; false gives the original behaviour
 
 task:
   per_step: 10

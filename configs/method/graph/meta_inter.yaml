@@ -1,5 +1,5 @@
 # @package _global_
-# Unconfirmed: no code of this method was found, so these settings are ours.
+# We found no code for this method, so these settings are ours and are unconfirmed.
 about:
   title: Meta-Inter
 

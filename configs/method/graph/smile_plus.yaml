@@ -1,5 +1,5 @@
 # @package _global_
-# Ours. Its settings were chosen on validation classes, and serve every graph.
+# Our own method. Its settings were chosen on validation classes, and are the same for every graph.
 about:
   title: SMILE+
   ours: true

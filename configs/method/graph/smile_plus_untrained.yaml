@@ -1,5 +1,6 @@
 # @package _global_
-# What smile_plus owes to its features alone. It is no preset, so that a table of all methods has both.
+# smile_plus without training, which shows how much its features alone achieve. It is not a preset, so that methods=all
+# includes both.
 defaults:
   - /method/graph/smile_plus@_global_
 

@@ -1,5 +1,5 @@
 # @package _global_
-# The choices of the authors' code, where they differ from the paper's.
+# SMILE as in the authors' code, where that differs from the paper.
 defaults:
   - /method/graph/smile@_global_
 

@@ -1,5 +1,5 @@
 # @package _global_
-# GRACE with the CoraFull settings of Zhen-Tan-dmml/TLP-FSNC. Which variant SMILE's authors ran is unconfirmed.
+# GRACE, with the CoraFull settings of Zhen-Tan-dmml/TLP-FSNC. We could not confirm which variant SMILE's authors ran.
 about:
   title: TLP
 

@@ -1,5 +1,5 @@
 # @package _global_
-# Our tied head, on an SGC. The schedule is not tuned.
+# Our tied head on an SGC encoder. The schedule is not tuned.
 defaults:
   - /method/graph/trpn@_global_
 

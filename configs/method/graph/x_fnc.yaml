@@ -6,12 +6,12 @@ about:
 method:
   name: x_fnc
   _target_: fsl.methods.XFnc
-  hidden: 64 # ours, chosen on validation; 16 is the source
+  hidden: 64  # chosen on validation classes; the original code uses 16
   pseudo_labels: 10
   sharpness: 200.0
   inner_steps: 20
-  inner_lr: 0.1 # at the quick budget's rate, the loss on coauthor_cs ceases to be finite within 700 steps
-  length: 4.0 # ours; null is the source
+  inner_lr: 0.1  # With the quick budget's 0.3, the loss on coauthor_cs diverges within 700 steps.
+  length: 4.0  # our addition; null gives the original behaviour
 
 task:
   per_step: 1

@@ -1,4 +1,4 @@
-"""CSV in which text stays text."""
+"""Write CSV, escaping any text that a spreadsheet would run as a formula."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

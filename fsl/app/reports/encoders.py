@@ -1,4 +1,4 @@
-"""What a table's rows were run on, in words, from their own configs."""
+"""Describe the encoder or backbone of each row of a table, for its notes."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -20,7 +20,7 @@ def _backbone(run: Results) -> str:
     name = backbone.get("model") or backbone.get("model_name") or backbone["name"]
     steps = [_pretraining(run)] if "pretrain" in run else []
     if backbone["mode"] == "frozen":
-        steps.append("frozen" if steps else "frozen with the weights that it was built with")
+        steps.append("frozen" if steps else "frozen with its initial weights")
     else:
         steps.append(f"trained with the head for {run['steps']:,} steps")
     inputs = "saved features" if config["data"]["format"] == "features" else f"{config['data']['size']}-pixel images"
@@ -33,7 +33,7 @@ def _encoder(run: Results) -> str:
 
 
 def encoder_notes(titles: Mapping[str, str], aggregates: Sequence[Aggregate]) -> Iterator[str]:
-    """Rows that are ranked together share their encoder and its training, or this says how they differ."""
+    """Yield a note that names the rows' shared encoder and its training, or says how the rows differ in them."""
     runs = [(aggregate.row, aggregate.runs[0]) for aggregate in aggregates if aggregate.runs]
     on_images = any(run["config"].get("backbone") for _, run in runs)
     if not (on_images or any(run["config"].get("encoder") for _, run in runs)):

@@ -1,4 +1,4 @@
-"""Scores and training curves as figures."""
+"""Plot scores and training curves."""
 
 import io
 import warnings
@@ -19,7 +19,7 @@ from fsl.files import replacing
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000")
 MARKERS = "osD^vP<>X"
-# Publishers refuse Type 3 fonts, so TrueType is embedded. A title may hold dollar signs.
+# Embed TrueType fonts, because publishers reject Type 3. Do not parse maths, because a title may contain $.
 STYLE: dict[Any, Any] = {"pdf.fonttype": 42, "pdf.use14corefonts": False, "text.parse_math": False}
 
 
@@ -37,7 +37,7 @@ def png(figure: Figure) -> bytes:
 
 
 def save(figure: Figure, stem: Path) -> bytes:
-    """Write it as PNG and PDF. Returns the first."""
+    """Write the figure as PNG and PDF, and return the PNG's bytes."""
     with replacing(stem.with_suffix(".png")) as file:
         file.write(picture := png(figure))
     with replacing(stem.with_suffix(".pdf")) as file:
@@ -65,7 +65,7 @@ def _style(i: int, row: str = "") -> dict[str, Any]:
 
 @rc_context(STYLE)
 def plot_table(plan: Plan, aggregates: Sequence[Aggregate]) -> Figure:
-    """Accuracy, in a panel for each data set; for a single data set, in one for each query protocol."""
+    """Plot accuracy, with a panel per data set, or per query protocol if there is only one data set."""
     most = 1 if len(plan.table.datasets) > 1 else None
     panels = list(
         dict.fromkeys(
@@ -83,7 +83,7 @@ def plot_table(plan: Plan, aggregates: Sequence[Aggregate]) -> Figure:
                 at = list(plan.titles).index(aggregate.row), plan.columns.index(aggregate.column)
                 scores[at] = 100 * np.array(aggregate.pooled(protocol, "accuracy")[:2])
         legend |= (_lines if lines else _dots)(ax, plan, scores)
-    for ax in axes:  # With few seeds, an interval can pass what is possible.
+    for ax in axes:  # With few seeds, an interval can extend beyond 0 or 100.
         low, high = ax.get_ylim() if lines else ax.get_xlim()
         (ax.set_ylim if lines else ax.set_xlim)(max(low, 0), min(high, 100.5))
     over = f"across {plan.table.seeds} seeds" if plan.table.seeds > 1 else "within one seed"
@@ -95,7 +95,7 @@ def plot_table(plan: Plan, aggregates: Sequence[Aggregate]) -> Figure:
 
 
 def _lines(ax: Axes, plan: Plan, scores: np.ndarray) -> dict[str, Any]:
-    """A line for each row, across the columns."""
+    """Draw a line for each row, across the columns."""
     ax.set_xticks(range(len(plan.columns)), [column.label.replace(" ", "\n") for column in plan.columns])
     return {
         title: ax.errorbar(range(len(plan.columns)), *scores[i].T, capsize=2, **_style(i, row))
@@ -104,7 +104,7 @@ def _lines(ax: Axes, plan: Plan, scores: np.ndarray) -> dict[str, Any]:
 
 
 def _dots(ax: Axes, plan: Plan, scores: np.ndarray) -> dict[str, Any]:
-    """The rows by name, with a dot for each column: many rows stay readable."""
+    """Draw the rows down the axis, with a dot for each column. This stays readable with many rows."""
     rows, step = np.arange(len(plan.titles)), 0.7 / len(plan.columns)
     ax.set_yticks(rows, plan.titles.values())
     ax.set_ylim(len(rows) - 0.5, -0.5)
@@ -120,7 +120,7 @@ def _series(history: Sequence[Mapping[str, float]], key: str, scale: float = 1) 
 
 @rc_context(STYLE)
 def plot_curves(plan: Plan, aggregates: Sequence[Aggregate]) -> Figure | None:
-    """Validation accuracy against the step, for the first seed and column of each row that trains."""
+    """Plot validation accuracy by step, for the first seed and first column of each row that trains."""
     trained = [p for p in aggregates if p.column == plan.columns[0] and p.runs and p.runs[0]["steps"]]
     if not (datasets := list(dict.fromkeys(aggregate.dataset for aggregate in trained))):
         return None
@@ -140,13 +140,13 @@ def plot_curves(plan: Plan, aggregates: Sequence[Aggregate]) -> Figure | None:
 
 
 def plot_history(history: Sequence[Mapping[str, float]]) -> Figure:
-    """One run's metrics.csv."""
+    """Plot one run's metrics.csv."""
     keys = list(dict.fromkeys(key for row in history for key in row))
     starts = {
         "Training loss": "train/loss",
         "Validation (%)": "val/",
         "Learning rate": "train/lr",
-        "Steps a second": "train/steps_per_second",
+        "Steps per second": "train/steps_per_second",
     }
     figure = Figure(figsize=(9, 5.5), layout="constrained")
     for ax, (title, start) in zip(figure.subplots(2, 2, sharex=True).flat, starts.items(), strict=True):

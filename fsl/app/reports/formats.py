@@ -1,4 +1,4 @@
-"""A table as Markdown and as terminal text. Names and reasons stay text in each."""
+"""Format a table as Markdown or for the terminal, without interpreting its text as markup."""
 
 import re
 
@@ -27,7 +27,7 @@ def markdown(text_table: TextTable, level: int = 1) -> str:
 
 
 def show(text_table: TextTable) -> None:
-    # A wide table is better wrapped by the terminal than squeezed into ellipses.
+    # Let the terminal wrap a wide table. rich would truncate its cells.
     out = Console(width=1000, markup=False, highlight=False, emoji=False)
     out.print(text_table.title)
     for block in text_table.blocks:

@@ -1,4 +1,4 @@
-"""A table as floats that pdfLaTeX compiles as they are, whatever their names hold."""
+"""Format a table as LaTeX floats that compile under pdfLaTeX, whatever characters its text contains."""
 
 import re
 import unicodedata
@@ -10,7 +10,8 @@ from fsl.app.reports.layout import Block, Entry, TextTable
 SIGNS = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", '"': "''"}
 SIGNS |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"}
 SIGNS |= {character: f"\\{character}" for character in "&%$#_{}"}
-SIGNS |= {character: f"{{{character}}}" for character in "[]*"}  # At the start of a row, \\ would read them.
+# At the start of a row, \\ would take them as arguments.
+SIGNS |= {character: f"{{{character}}}" for character in "[]*"}
 SIGNS |= {"±": r"$\pm$", "×": r"$\times$", "→": r"$\rightarrow$", "†": r"$^\dagger$", "‡": r"$^\ddagger$", "′": "$'$"}
 SIGNS |= {"≤": r"$\leq$", "≥": r"$\geq$", "−": "$-$", "²": "$^2$", "–": "--", "—": "---", "…": r"\ldots{}"}
 SIGNS |= {"‘": "`", "’": "'", "“": "``", "”": "''", "ß": r"\ss{}", "ø": r"\o{}", "ł": r"\l{}", "æ": r"\ae{}"}
@@ -21,12 +22,12 @@ ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc", strict=True)
 )
 
-WIDEST = 9  # columns, with the names. More would be scaled too small to read, so they go to a further float.
-HELD = 16  # floats. LaTeX stops with an error if it has to hold back too many.
+MAX_COLUMNS = 9  # the most columns in a float, including the names; more would be scaled too small to read
+MAX_FLOATS = 16  # the most floats between page breaks, because LaTeX fails if too many are waiting
 
 
 def escaped(text: str) -> str:
-    """A character that LaTeX's default fonts lack is given by its code point."""
+    """Escape text for LaTeX. A character that the default fonts lack is written as its code point."""
 
     def one(character: str) -> str:
         if character in SIGNS or " " <= character <= "~":
@@ -45,11 +46,11 @@ def _cell(entry: Entry) -> str:
 
 
 def _parts(block: Block) -> list[list[int]]:
-    """The columns of each float. The names are in every one, and a group is never split."""
+    """Divide the columns among floats. Each float has the names, and a group of columns is never split."""
     parts, heads = [[0]], block.heads()
     for group, members in groupby(range(1, len(heads)), lambda i: heads[i][0]):
         columns = list(members)
-        if group and len(parts[-1]) + len(columns) > WIDEST:
+        if group and len(parts[-1]) + len(columns) > MAX_COLUMNS:
             parts.append([0])
         parts[-1] += columns
     return parts
@@ -68,7 +69,7 @@ def _tabular(block: Block, columns: list[int]) -> Iterator[str]:
 
 
 def latex(text_table: TextTable, name: str) -> str:
-    """Each float has the notes, so that it can go into a paper alone. Their labels are tab:NAME-1, and so on."""
+    """Return the LaTeX source. Each float repeats the notes, so it can stand alone, and is labelled tab:NAME-N."""
     lines = [r"% Needs \usepackage{booktabs,graphicx}"]
     floats = [(block, columns) for block in text_table.blocks for columns in _parts(block)]
     for number, (block, columns) in enumerate(floats, 1):
@@ -84,5 +85,5 @@ def latex(text_table: TextTable, name: str) -> str:
         if text_table.notes:
             lines += [r"\par\smallskip", r"\parbox{\linewidth}{\scriptsize\raggedright"]
             lines += [*map(escaped, text_table.notes), "}"]
-        lines += [r"\end{table*}", *[r"\clearpage"] * (number % HELD == 0), ""]
+        lines += [r"\end{table*}", *[r"\clearpage"] * (number % MAX_FLOATS == 0), ""]
     return "\n".join(lines)

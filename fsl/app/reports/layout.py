@@ -1,4 +1,4 @@
-"""A table laid out as text, before any one format."""
+"""Lay out a table's text and notes, independently of the output format."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
@@ -26,10 +26,10 @@ class Block(NamedTuple):
     title: str
     header: list[str]
     rows: list[list[Entry]]
-    groups: Sequence[str] = ()  # for each name in the header, the label of the table's column that it starts with
+    groups: Sequence[str] = ()  # for each heading, the column label that it starts with
 
     def heads(self) -> list[tuple[str, str]]:
-        """The header, as each name's group and the rest of it."""
+        """Split each heading into its group and its own name."""
         groups = self.groups or [""] * len(self.header)
         return [(group, name.removeprefix(group).strip()) for group, name in zip(groups, self.header, strict=True)]
 
@@ -65,7 +65,7 @@ def _cited_block(dataset: str, cited: Mapping[tuple[str, str], Mapping[str, str]
 
 
 def _letters(plan: Plan, aggregates: Sequence[Aggregate]) -> dict[str, str]:
-    """What "better than" calls each row. There are none unless tests cover the seeds."""
+    """Give each row a letter for the "better than" column. There are none unless the tests had several seeds."""
     tests = (test for each in aggregates for test in each.against.get("accuracy", {}).values())
     if all(test.p_corrected is None for test in tests):
         return {}
@@ -73,7 +73,7 @@ def _letters(plan: Plan, aggregates: Sequence[Aggregate]) -> dict[str, str]:
 
 
 def _spans(letters: Mapping[str, str], rows: Sequence[str]) -> str:
-    """Such as a–d,f,g."""
+    """Abbreviate the rows' letters, as in a–d,f,g."""
     runs = ([letters[row] for row in run] for among, run in groupby(letters, rows.__contains__) if among)
     return ",".join(f"{run[0]}–{run[-1]}" if len(run) > 2 else ",".join(run) for run in runs) or "none"
 
@@ -106,7 +106,7 @@ def _block(plan: Plan, aggregates: Sequence[Aggregate], title: str, protocol: st
 
 
 def _entries(aggregate: Aggregate, protocol: str, letters: Mapping[str, str]) -> dict[str, Entry]:
-    """By their names in the header."""
+    """Return one row's entries in one column, by heading."""
     entries = {name: _score(aggregate, protocol, metric) for name, metric in zip(("Acc", "F1"), METRICS, strict=True)}
     entries["published"] = Entry(" / ".join(f"{value:.2f}" for value in aggregate.published.values()))
     if letters and aggregate.tests(protocol):
@@ -129,12 +129,12 @@ def _score(aggregate: Aggregate, protocol: str, metric: str) -> Entry:
 def interval_note(seeds: int, episodes: str) -> str:
     if seeds == 1:
         return (
-            f"Percent, from one seed. The 95% interval covers its {episodes} episodes alone, "
-            "and another seed can differ by far more."
+            f"Scores are in percent, from one seed. The 95% interval covers its {episodes} episodes alone, and "
+            "another seed can differ by far more."
         )
     return (
-        f"Percent, with the 95% interval across {seeds} seeds of {episodes} episodes: "
-        "Student's t on the seeds' means, or the episodes' own interval if that is wider."
+        f"Scores are in percent, with the 95% interval across {seeds} seeds of {episodes} episodes: Student's t on "
+        "the seeds' means, or the interval over episodes if that is wider."
     )
 
 
@@ -146,16 +146,16 @@ def _notes(plan: Plan, aggregates: Sequence[Aggregate]) -> Iterator[str]:
         task, split = runs[0]["config"]["task"], "test" if runs[0]["test"] else "val"
         shots = "" if table.shots else f" {task['shot']}-shot"
         hardware = sorted(
-            {f"{run['hardware']['device']}, {run['hardware']['threads']} thread(s) a run" for run in runs}
+            {f"{run['hardware']['device']}, {run['hardware']['threads']} thread(s) per run" for run in runs}
         )
         yield (
-            f"Measured: {task['way']}-way{shots}, {task['way'] * task['query']} queries an episode, "
+            f"Measured: {task['way']}-way{shots}, {task['way'] * task['query']} queries per episode, "
             f"budget={table.budget}, on {'; '.join(hardware)}. "
         ) + interval_note(table.seeds, f"{runs[0][split]['episodes']:,}")
     if changed := [
         f"{key}={'null' if value is None else value}" for key, value in table.settings.items() if _worth_stating(key)
     ]:
-        yield f"Every cell has {' '.join(changed)}."
+        yield f"Every run uses {' '.join(changed)}."
     yield from encoder_notes(plan.titles, aggregates)
     if any(len(keys) > 1 for keys in table.grid.values()):
         yield "A row with several keys runs through all their combinations, with the last key changing fastest."
@@ -164,13 +164,13 @@ def _notes(plan: Plan, aggregates: Sequence[Aggregate]) -> Iterator[str]:
         yield "The published columns are the paper's own figures (Acc / F1, or Acc alone), not measured here."
         sources = other_sources(table.published)
         if named := [f"{title}: {sources[row]}" for row, title in plan.titles.items() if row in sources]:
-            yield f"The published figures of these are from other sources. {'; '.join(named)}."
+            yield f"These published figures come from other sources. {'; '.join(named)}."
     elif table.published and (keys := departures(table)):
-        yield f"No published figure is shown, since {', '.join(keys)} would make it a figure for something else."
+        yield f"No published figure is shown, because changing {', '.join(keys)} makes the results not comparable."
     if any(run["transductive"] for run in runs):
-        yield "† Transductive: a query's answer depends on the other queries."
+        yield "† Transductive: the prediction for a query depends on the other queries."
     if any(aggregate.unfinished for aggregate in aggregates):
-        yield "‡ In at least one seed the best step was the last, so a longer schedule may do better."
+        yield "‡ In at least one seed the last step was the best, so a longer schedule may do better."
     yield from (f"Not run: {line}" for line in failures(aggregates))
 
 
@@ -178,17 +178,17 @@ def _legend(plan: Plan, aggregates: Sequence[Aggregate]) -> Iterator[str]:
     if any(aggregate.marks for aggregate in aggregates):
         aside = ", ".join(title for row, title in plan.titles.items() if row not in plan.rivals)
         yield (
-            f"Bold is the highest mean and underlined the next{f', leaving aside {aside}' if aside else ''}. "
-            "Neither is a test. Ranks are by accuracy, among all the rows."
+            f"Bold is the highest mean and underlined the second highest{f', excluding {aside}' if aside else ''}. "
+            "These marks are not significance tests. Ranks are by accuracy, among all the rows."
         )
     if _letters(plan, aggregates):
         yield (
-            "Better than: the rows, by their letters, that this one beats in accuracy on the same episodes. "
-            "A two-sided paired t-test must hold both over the seeds and over the episodes, at 5% after the "
-            "Benjamini–Hochberg correction for all the pairs of rows in that column."
+            "Better than: the letters of the rows that this row beats in accuracy on the same episodes. Two-sided "
+            "paired t-tests over the seeds and over the episodes must both be significant at 5%, after the "
+            "Benjamini–Hochberg correction for all pairs of rows in the column."
         )
     elif any(aggregate.against.get("accuracy") for aggregate in aggregates):
-        yield "Better than: no row is marked, because one seed cannot show it. Set seeds=3 or more."
+        yield "Better than: no row is marked, because one seed is not enough for the test. Set seeds=3 or more."
 
 
 def _worth_stating(key: str) -> bool:
@@ -196,7 +196,7 @@ def _worth_stating(key: str) -> bool:
 
 
 def failures(aggregates: Sequence[Aggregate]) -> list[str]:
-    """One line for each distinct reason, with what it cost."""
+    """Return one line for each distinct reason that runs failed, with the rows and data sets that it affected."""
     lines = []
     for problem in dict.fromkeys(aggregate.problem for aggregate in aggregates if aggregate.problem):
         hit = [aggregate for aggregate in aggregates if aggregate.problem == problem]
@@ -219,7 +219,7 @@ def run_table(results: Results) -> TextTable:
 
 
 def listing(title: str, records: Sequence[dict[str, Any]], notes: Sequence[str]) -> TextTable:
-    """Records as they are, one to a row."""
+    """Lay out records as a plain table, one per row."""
     keys = [key for key in records[0] if key != "reason"]
 
     def text(record: dict[str, Any], key: str) -> str:

@@ -1,4 +1,4 @@
-"""Predictions and reports, each as one self-contained web page."""
+"""Render predictions and reports as self-contained web pages."""
 
 import base64
 import heapq
@@ -32,7 +32,7 @@ def _inline(picture: bytes, kind: str) -> str:
 
 
 def _leaders(block: Block) -> Iterator[str]:
-    """For each column of accuracies, the row that is marked best and its lead over the next, by the figures shown."""
+    """For each accuracy column, yield a sentence that names the best row and its lead over the second."""
     for column, (group, name) in enumerate(block.heads()):
         best, second = ([row for row in block.rows if row[column].mark == mark] for mark in ("best", "second"))
         if name != "Acc" or not best:
@@ -54,7 +54,7 @@ def report_page(text_table: TextTable, pngs: Mapping[str, bytes], config: Mappin
 
 
 def predictions_page(outcome: Mapping[str, Any], pixels: Callable[[str], np.ndarray] | None) -> str:
-    """`pixels` gives a photo's thumbnail from its id. Only the photos that are shown are asked for."""
+    """Render the predictions. `pixels` returns a photo's thumbnail from its id, and is called only for those shown."""
 
     def thumbnail(name: str) -> str:
         assert pixels is not None

@@ -1,4 +1,4 @@
-"""A run's pictures: its confusions, and what its method does with one episode."""
+"""Plot a run's confusion matrix, and what its method does on one episode."""
 
 import textwrap
 from collections.abc import Mapping
@@ -20,12 +20,12 @@ class Points(NamedTuple):
     labels: np.ndarray
     real: int  # how many of `first` are real
     second: np.ndarray  # the second task's real queries
-    across: np.ndarray  # a new task's
+    across: np.ndarray  # the queries of a task made by mixup across tasks
 
 
 class Answers(NamedTuple):
     names: list[str]
-    examples: np.ndarray  # (way, size, size, 3): a support of each class
+    examples: np.ndarray  # (way, size, size, 3): one support image per class
     queries: np.ndarray
     truths: np.ndarray
     answers: np.ndarray
@@ -36,7 +36,7 @@ def _short(name: str, width: int = 36) -> str:
 
 
 def plot_confusion(confusion: Mapping[str, Mapping[str, int]]) -> Figure:
-    """Each row is the share of one class's queries that went to each class."""
+    """Plot the percentage of each true class's queries that was predicted as each class."""
     recall = {name: row.get(name, 0) / sum(row.values()) for name, row in confusion.items()}
     names = sorted(sorted(recall, key=recall.__getitem__)[:MOST_CLASSES])
     shares = np.array([[confusion[a].get(b, 0) / sum(confusion[a].values()) for b in names] for a in names])
@@ -54,7 +54,7 @@ def plot_confusion(confusion: Mapping[str, Mapping[str, int]]) -> Figure:
 
 
 def plot_embeddings(points: Points, split: str) -> Figure:
-    """The map is linear, so a mixture still lies between the points that it mixes."""
+    """Plot the first two principal components. The map is linear, so a mixed point stays between its two sources."""
     real = np.concatenate([points.first[: points.real], points.second])
     directions = np.linalg.svd(real - real.mean(axis=0), full_matrices=False).Vh[:2]
 
@@ -83,21 +83,21 @@ def plot_embeddings(points: Points, split: str) -> Figure:
 
 
 def plot_relations(matrices: Mapping[str, np.ndarray], data: str) -> Figure:
-    """TRPN's Fig. 3: matrices of queries against supports, with chances from 0 to 1."""
+    """Plot TRPN's Fig. 3: for each query and support item, the probability that they share a class."""
     figure = Figure(figsize=(8, 1 + 1.7 * len(matrices)), layout="constrained")
     axes = figure.subplots(len(matrices), 1, sharex=True)
     for ax, (name, matrix) in zip(axes, matrices.items(), strict=True):
         picture = ax.imshow(matrix, vmin=0, vmax=1, cmap="cividis", aspect="auto")
         ax.set(title=name, ylabel="Query")
         ax.locator_params(integer=True)
-    axes[-1].set_xlabel("Labelled support, class by class")
-    figure.colorbar(picture, ax=axes, label="Chance of sharing a class")
+    axes[-1].set_xlabel("Labelled support items, sorted by class")
+    figure.colorbar(picture, ax=axes, label="Probability of the same class")
     figure.suptitle(f"TRPN's relations in the first test episode of {data}", **LITERAL)
     return figure
 
 
 def plot_episode(episode: Answers) -> Figure:
-    """A support of each class, above the first queries with their answers."""
+    """Plot one support image per class, above the first queries with their predictions."""
     names = [textwrap.fill(_short(name), 18) for name in episode.names]
     answered = [
         (f"right: {names[answer]}", RIGHT) if answer == truth else (f"wrong: {names[answer]}\nis {names[truth]}", WRONG)

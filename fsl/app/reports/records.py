@@ -23,7 +23,7 @@ def _place(aggregate: Aggregate, protocol: str) -> dict[str, Any]:
 
 
 def scores(plan: Plan, aggregates: Sequence[Aggregate]) -> Iterator[dict[str, Any]]:
-    """One for each aggregate and query protocol."""
+    """Yield a row of table.csv for each aggregate and query protocol."""
     points = {(cell.row, cell.column): cell.point for cell in plan.cells}
     for aggregate in aggregates:
         for protocol in aggregate.protocols or [""]:
@@ -56,7 +56,7 @@ def scores(plan: Plan, aggregates: Sequence[Aggregate]) -> Iterator[dict[str, An
 
 
 def comparisons(aggregates: Sequence[Aggregate]) -> Iterator[dict[str, Any]]:
-    """One for each aggregate, metric and other row."""
+    """Yield a row of comparisons.csv for each aggregate, metric and row that it is compared with."""
     for aggregate in aggregates:
         for metric, against in aggregate.against.items():
             for row, test in against.items():

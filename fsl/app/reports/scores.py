@@ -1,4 +1,4 @@
-"""A table's figures: seeds pooled, the rows ranked and compared, and the published figure found."""
+"""Compute a table's scores: pool the seeds, rank and compare the rows, and look up the published figures."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,14 +17,23 @@ from fsl.app.settings.table_config import TableConfig
 
 METRICS = ("accuracy", "macro_f1")
 VALIDATION = "validation"
-DEPARTING = ("backbone", "encoder", "pretrain.", "svd_width", "data.path", "data.split", "data.size", "data.rotations")
+DATA_AND_ENCODER_KEYS = (
+    "backbone",
+    "encoder",
+    "pretrain.",
+    "svd_width",
+    "data.path",
+    "data.split",
+    "data.size",
+    "data.rotations",
+)
 
-Outcome = Results | str | None  # of a cell: its results, why it was not run, or nothing yet
+Outcome = Results | str | None  # a cell's results, or why it was not run, or None if it is pending
 
 
 @dataclass
 class Aggregate:
-    """One data set, row and column, over all the seeds."""
+    """The runs of one data set, row and column, for all the seeds."""
 
     dataset: str
     row: str
@@ -33,14 +42,14 @@ class Aggregate:
     problem: str | None
     published: dict[str, float]
     one_protocol: bool = False
-    waiting: int = 0  # seeds that are still to come
+    waiting: int = 0  # the number of seeds still pending
     ranks: dict[str, int] = field(default_factory=dict)  # by protocol, in accuracy
     marks: dict[tuple[str, str], str] = field(default_factory=dict)  # by protocol and metric: "best" or "second"
     against: dict[str, dict[str, Comparison]] = field(default_factory=dict)  # by metric and row, in its main protocol
 
     @property
     def protocols(self) -> list[str]:
-        """The one that the table is about comes first. Runs that left test classes unseen have "validation"."""
+        """The query protocols, with the main one first. It is just "validation" if the runs were not tested."""
         if not self.runs:
             return []
         main = self.runs[0]["config"]["task"]["queries"]
@@ -63,7 +72,7 @@ class Aggregate:
         return Paired(scores, [run["episodes_sha256"] for run in self.runs])
 
     def tests(self, protocol: str) -> dict[str, Comparison]:
-        """In accuracy, by row. A run keeps each episode's score only for its main protocol."""
+        """The accuracy tests against each other row. Only the main protocol has per-episode scores to test."""
         return self.against.get("accuracy", {}) if [protocol] == self.protocols[:1] else {}
 
     def better_than(self, protocol: str) -> list[str]:
@@ -83,7 +92,8 @@ def collect(plan: Plan, outcomes: Sequence[Outcome]) -> list[Aggregate]:
         aggregates.append(Aggregate(dataset, row, column, runs, problem, published, waiting=waiting))
     for dataset in plan.table.datasets:
         here = [aggregate for aggregate in aggregates if aggregate.dataset == dataset]
-        # Unless they are asked for, the other protocols matter only where a method can be misled by them.
+        # Show the other protocols only on request or if a row is transductive, since inductive scores do not depend on
+        # them.
         every = plan.table.settings.get("task.all_protocols") or any(r["transductive"] for p in here for r in p.runs)
         for aggregate in here:
             aggregate.one_protocol = not every
@@ -91,8 +101,8 @@ def collect(plan: Plan, outcomes: Sequence[Outcome]) -> list[Aggregate]:
 
 
 def departures(table: TableConfig) -> list[str]:
-    """The keys by which a user has chosen other data or another encoder than the table's own."""
-    typed = [key for key, value in table.asked.items() if key.startswith(DEPARTING) and value is not None]
+    """Return the keys with which the user changed the table's data or encoder."""
+    typed = [key for key, value in table.asked.items() if key.startswith(DATA_AND_ENCODER_KEYS) and value is not None]
     return typed + [key for key in ("data.path", "data.split") if table.settings.get(key) and key not in typed]
 
 
@@ -108,7 +118,7 @@ def _published(plan: Plan, dataset: str, row: str, config: RunConfig | None) -> 
 
 
 def judge(plan: Plan, aggregates: Sequence[Aggregate]) -> None:
-    """Rank, mark and test the rows of each data set and column. A grid's columns hold unrelated settings."""
+    """Rank, mark and test the rows of each data set and column. Skip grids, whose columns hold unrelated settings."""
     for dataset, column in product(plan.table.datasets, [] if plan.table.grid else plan.columns):
         here = [each for each in aggregates if (each.dataset, each.column) == (dataset, column) and each.runs]
         for protocol in {protocol for each in here for protocol in each.protocols}:
@@ -120,7 +130,7 @@ def judge(plan: Plan, aggregates: Sequence[Aggregate]) -> None:
 
 
 def _rank(aggregates: Sequence[Aggregate], protocol: str, rivals: Sequence[str]) -> None:
-    """Rows that print the same figure share their place."""
+    """Rank the rows. Those with equal scores after rounding share a rank."""
     for metric in METRICS:
         means = {each.row: round(100 * each.pooled(protocol, metric).mean, 2) for each in aggregates}
         competing = [mean for row, mean in means.items() if row in rivals]

@@ -1,7 +1,8 @@
-"""Intervals and paired tests that cover the seeds.
+"""Confidence intervals and paired tests across seeds.
 
-A seed draws the weights, the training pool and the episodes, so the seeds' means are the independent observations.
-A few of them can agree by luck. So an interval is never narrower, nor a test bolder, than the episodes alone allow.
+A seed determines the weights, the training pool and the episodes, so the seeds' means are the independent observations.
+A few seeds can agree by chance. So an interval is never narrower, and a p-value never smaller, than the one computed
+from the episodes.
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,19 +18,19 @@ LEVEL = 0.05
 class Estimate(NamedTuple):
     mean: float
     ci95: float  # the half-width
-    ci95_episodes: float  # the same, if the seeds' episodes are taken as one sample
+    ci95_episodes: float  # the half-width if all the seeds' episodes are pooled as one sample
     sd_seeds: float | None
 
 
 class Paired(NamedTuple):
-    """Scores by seed and episode. Only those with equal `episodes` can be compared."""
+    """Scores by seed and episode. Two can be compared only if their `episodes` hashes are equal."""
 
     scores: np.ndarray
     episodes: Sequence[str]
 
 
 class Comparison(NamedTuple):
-    """Its p-values are two-sided. One seed says nothing of the next, so it has only `p_episodes`."""
+    """A paired comparison of two rows, with two-sided p-values. With one seed, only `p_episodes` is set."""
 
     lead: float
     p_episodes: float
@@ -42,14 +43,14 @@ class Comparison(NamedTuple):
 
 
 def interval(means: Sequence[float] | np.ndarray, at_least: float) -> float:
-    """Half the width of Student's 95% interval over the seeds' means."""
+    """Return the half-width of Student's 95% interval over the seeds' means, or `at_least` if that is larger."""
     if (n := len(means)) < 2:
         return at_least
     return max(at_least, float(stdtrit(n - 1, 1 - LEVEL / 2) * np.std(means, ddof=1) / n**0.5))
 
 
 def estimate(scores: Sequence[Mapping[str, Any]], metric: str) -> Estimate:
-    """From each seed's own mean and interval."""
+    """Pool the seeds, given each one's mean and interval."""
     n, means, widths = (np.array([each[key] for each in scores]) for key in ("episodes", metric, f"{metric}_ci95"))
     mean = float(n @ means / n.sum())
     squares = (widths / 1.96) ** 2 * n * (n - 1) + n * (means - mean) ** 2
@@ -58,7 +59,7 @@ def estimate(scores: Sequence[Mapping[str, Any]], metric: str) -> Estimate:
 
 
 def _p_value(leads: np.ndarray) -> float:
-    """A paired t-test. SciPy's gives NaN for a row against its own copy, and warns of a constant lead."""
+    """A paired t-test. SciPy's gives NaN for identical rows, and warns if the difference is constant."""
     if len(leads) < 2 or abs(leads.mean()) < 1e-9:
         return 1.0
     error = max(leads.std(ddof=1), 1e-12) / len(leads) ** 0.5
@@ -66,8 +67,8 @@ def _p_value(leads: np.ndarray) -> float:
 
 
 def compare(rows: Mapping[str, Paired]) -> dict[str, dict[str, Comparison]]:
-    """Each row against each other, with Benjamini and Hochberg's correction over all the pairs."""
-    from scipy.stats import false_discovery_control  # It is slow to import, and no cell should wait for it.
+    """Compare every pair of rows, with the Benjamini–Hochberg correction over all the pairs."""
+    from scipy.stats import false_discovery_control  # slow to import, so not at the top
 
     pairs = [(a, b) for a, b in combinations(rows, 2) if rows[a].episodes == rows[b].episodes]
     leads = [rows[a].scores - rows[b].scores for a, b in pairs]

@@ -1,4 +1,4 @@
-"""The few lines that end a run."""
+"""The summary that is printed at the end of a run."""
 
 from fsl.app.results import Results
 
@@ -11,7 +11,7 @@ def run_title(results: Results) -> str:
 
 
 def run_scores(results: Results) -> list[list[str]]:
-    """A header, and a row for validation and for each test protocol."""
+    """Return a header, a row for validation, and a row for each test protocol."""
     rows = [["", "episodes", "accuracy %", "macro-F1 %"]]
     tests = {f"test, {protocol}": scores for protocol, scores in results["protocols"].items()}
     for name, scores in {"validation": results["val"], **tests}.items():

@@ -46,14 +46,14 @@ def _axis(key: str) -> str:
 
 
 def keys(dashboard: Dashboard) -> Iterator[str]:
-    """Every logged key that its panels read."""
+    """Yield every logged key that the dashboard's panels read."""
     for panels in dashboard.sections.values():
         yield from (key for each in panels.values() for key in each)
         yield from map(_axis, panels.get("line", ()))
 
 
 def workspace(name: str, entity: str, project: str) -> Any:
-    """Building it needs no server."""
+    """Build a workspace. This does not contact the server."""
     import wandb_workspaces.reports.v2 as wr
     import wandb_workspaces.workspaces as ws
 
@@ -68,7 +68,7 @@ def workspace(name: str, entity: str, project: str) -> Any:
         ws.Section(name=title, panels=[make[kind](key) for kind in panels for key in panels[kind]], is_open=True)
         for title, panels in dashboard.sections.items()
     ]
-    # Grouped down to all but the seed, a curve is one cell of a table.
+    # Group by everything except the seed, so that each curve is one entry of a table.
     cell = [ws.Config(key) for key in ("data.name", "method.name", "task.shot", "task.train_tasks")]
     runs = ws.RunsetSettings(filters=[ws.Tags().isin([dashboard.kind])], groupby=[ws.Metric("Group"), *cell])
     return ws.Workspace(entity=entity, project=project, name=name, sections=sections, runset_settings=runs)

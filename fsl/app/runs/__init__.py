@@ -1,1 +1,1 @@
-"""One run, from its config to its folder."""
+"""Train and test one method, and write the run's folder."""

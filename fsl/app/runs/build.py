@@ -1,4 +1,4 @@
-"""From a config to its data modules and its method."""
+"""Build the data modules and the method that a config describes."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,7 +26,7 @@ from fsl.migrations import DATA
 
 @dataclass(frozen=True)
 class RunData:
-    """A run trains and validates on `source`, and tests on `target`: the same module unless `test_data` is set."""
+    """A run trains and validates on `source`, and tests on `target`. They differ only if `test_data` is set."""
 
     config: RunConfig
     source: EpisodeDataModule
@@ -44,14 +44,14 @@ class RunData:
         return Shape(way=sampler.way, queries=queries, classes=classes, features=_width(self.source))
 
     def check(self, method: Method) -> None:
-        """Refuse a task that the splits cannot supply. A method that does not train may have test classes alone."""
+        """Raise FslError if a split is too small for the task. A method that does not train needs only test classes."""
         if self.config.train:
             self.source.check(*(split for split in ("train", "val") if method.trains or self.source.classes[split]))
         self.target.check("test")
 
 
 def data_options(config: RunConfig) -> dict[str, Any]:
-    """For a data module."""
+    """Return the keyword arguments for a data module."""
     augment = config.augment.model_dump() if config.augment and config.data.format != "features" else {}
     return {"seed": config.seed, **config.task.model_dump(), **augment}
 
@@ -69,11 +69,11 @@ def _width(data: EpisodeDataModule) -> int:
 
 
 def open_data(config: RunConfig, saved: checkpoints.Checkpoint | None = None) -> RunData:
-    """With `saved`, for scoring that checkpoint."""
+    """Load a run's data, and check that its test classes are unseen. `saved` is the checkpoint to evaluate, if any."""
     source = target = _data_module(config, config.data)
     if config.test_data:
         target = _data_module(config, config.test_data)
-    # The checkpoint's weights are tested, or else those that the run is about to train.
+    # The classes seen by the weights under test: the checkpoint's, or those that this run will train.
     seen = saved["fsl"]["seen"] if saved else [seen_in(source)]
     if target is not source or saved:
         if target is not source or not (saved and _is_its_own_split(saved, target)):
@@ -84,7 +84,7 @@ def open_data(config: RunConfig, saved: checkpoints.Checkpoint | None = None) ->
 
 
 def _is_its_own_split(saved: checkpoints.Checkpoint, data: EpisodeDataModule) -> bool:
-    """A run that trained on nothing is scored again on its own test classes, as long as its data is the same."""
+    """Whether `saved` never trained and has exactly this data and split. It then keeps its own test classes."""
     record, sha256 = saved["fsl"], data.dataset.sha256
     return not record["seen"] and record["identity"].get(DATA) == digest([sha256, sha256, data.classes])
 
@@ -102,7 +102,7 @@ def _ready(method: Method, config: RunConfig) -> Method:
 
 
 def build_method(config: RunConfig, shape: Shape, inputs: Any) -> Method:
-    """A fresh method, whose weights depend on the seed alone. `inputs` is the graph, on a graph."""
+    """Build an untrained method, whose weights depend only on the seed. For a graph method, `inputs` is the graph."""
     method = build.build_method(config.plain(), shape, _graph(inputs))
     for part in filter(None, (config.encoder, config.backbone)):
         named.mark_used(part.target)
@@ -114,7 +114,7 @@ def fresh_method(data: RunData) -> Method:
 
 
 def restore_method(saved: checkpoints.Checkpoint, data: RunData) -> Method:
-    """A checkpoint's method, for the data on which it is to be tested."""
+    """Rebuild a checkpoint's method for the data that it will be tested on."""
     config, shape, features = data.config, saved["fsl"]["shape"], _width(data.target)
     graph = _graph(data.target.dataset.inputs)
     if features != shape["features"] and saved["state_dict"]:

@@ -1,4 +1,4 @@
-"""Checkpoint files: in Lightning's layout, of plain types only, and written whole or not at all."""
+"""Read and write a run's checkpoints: in Lightning's layout, with only plain types, and atomically."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -28,7 +28,7 @@ class _Record(BaseModel):
 
 
 class _Layout(BaseModel):
-    """What readers rely on. A file may hold more."""
+    """The entries that fsl needs in a checkpoint. A file may have others."""
 
     global_step: NonNegativeInt
     state_dict: dict[str, InstanceOf[Tensor]]
@@ -36,7 +36,10 @@ class _Layout(BaseModel):
 
 
 class RunFiles(WholeFiles):
-    """Keeps the last.ckpt that a save replaces. `complete` adds to each checkpoint, and `resume` is already read."""
+    """Checkpoint I/O for a run. When it replaces last.ckpt, it keeps the old file as previous.ckpt.
+
+    `complete` adds the run's record to each checkpoint. `resume` is the already loaded checkpoint to resume from.
+    """
 
     def __init__(
         self, resume: Checkpoint | None = None, complete: Callable[[Checkpoint, Path], Checkpoint] | None = None
@@ -70,7 +73,7 @@ def weights_of(checkpoint: Checkpoint) -> dict[str, Tensor]:
 
 
 def load(path: Path) -> Checkpoint:
-    """A `.ckpt` file, or the best one of a run's folder."""
+    """Load a `.ckpt` file, or the best checkpoint in a run's folder."""
     path = path / BEST if path.is_dir() else path
     checkpoint = stored.read(path)
     if "config" not in checkpoint.get("fsl", ()):
@@ -81,7 +84,7 @@ def load(path: Path) -> Checkpoint:
 
 
 def resumable(folder: Path) -> Checkpoint | None:
-    """`latest`. If a migration has found the best weights in it, they are written out first."""
+    """Return `latest(folder)`. If it was migrated from format 1, first write the best weights in it to best.ckpt."""
     last = latest(folder)
     if last and (best := last["fsl"]["progress"].pop("best", None)):
         record = {key: value for key, value in last["fsl"].items() if key != "progress"} | {"val": best["val"]}
@@ -90,7 +93,7 @@ def resumable(folder: Path) -> Checkpoint | None:
 
 
 def latest(folder: Path) -> Checkpoint | None:
-    """Where a run takes up again, or None if it has not begun."""
+    """Return the checkpoint to resume from, or None if the run has not saved one."""
     last, previous = folder / LAST, folder / PREVIOUS
     if not last.exists():
         return load(previous) if previous.exists() else None

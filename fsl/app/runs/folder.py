@@ -1,4 +1,4 @@
-"""A run's folder: whose it is, and whether that run is finished."""
+"""Check which run a folder belongs to, and whether that run is finished."""
 
 import json
 import os
@@ -39,9 +39,9 @@ def default_folder(parent: Path, config: RunConfig, identity: Identity) -> Path:
 
 
 def obstacle(folder: Path, config: RunConfig, identity: Identity) -> str | None:
-    """Why this run may not use the folder, if it may not. One that failed before saving leaves it free."""
+    """Return why this run may not use the folder, or None. A run that failed before its first save leaves it free."""
     if not _is_ours(folder) and (foreign := [name for name in FILES if os.path.lexists(folder / name)]):
-        return f"holds {foreign[0]}, which no run of fsl is known to have written"
+        return f"holds {foreign[0]}, which does not appear to come from a run of fsl"
     saved = any((folder / name).exists() for name in (NAME, checkpoints.LAST, checkpoints.PREVIOUS))
     if not saved:
         return None
@@ -51,7 +51,7 @@ def obstacle(folder: Path, config: RunConfig, identity: Identity) -> str | None:
         more = f" and {len(differing) - 6} more" if len(differing) > 6 else ""
         return f"holds another run, which differs in {', '.join(differing[:6])}{more}"
     if wanted != planned and config.optimizer.schedule == "one_cycle":
-        return f"holds a run whose learning rate was laid out for trainer.max_steps={planned}, not {wanted}"
+        return f"holds a run whose learning rate was scheduled for trainer.max_steps={planned}, not {wanted}"
     if wanted < planned and (reached := _steps_reached(folder)) > wanted:
         return f"holds a run that is at step {reached}, past trainer.max_steps={wanted}"
     return None
@@ -60,12 +60,13 @@ def obstacle(folder: Path, config: RunConfig, identity: Identity) -> str | None:
 def _steps_reached(folder: Path) -> int:
     if results := read_results(folder):
         return results["steps"]
-    best = checkpoints.load(folder) if (folder / checkpoints.BEST).exists() else None  # A kill can leave it ahead.
+    # After a kill, best.ckpt can be ahead of last.ckpt.
+    best = checkpoints.load(folder) if (folder / checkpoints.BEST).exists() else None
     return max((each or {}).get("global_step", 0) for each in (checkpoints.latest(folder), best))
 
 
 def finished(folder: Path, config: RunConfig) -> Results | None:
-    """The results in a folder that is this run's, unless it has more steps to take."""
+    """Return the results in this run's folder, or None if there are none or the run has more steps to take."""
     results = read_results(folder)
     if results and results["trains"] and results["config"]["trainer"]["max_steps"] != config.trainer.max_steps:
         return None
@@ -73,13 +74,13 @@ def finished(folder: Path, config: RunConfig) -> Results | None:
 
 
 def claim(folder: Path, config: RunConfig, identity: Identity) -> Results | None:
-    """Make the folder this run's. Returns its results if it has no step left to take."""
+    """Assign the folder to this run. If the run is already finished, return its results."""
     if reason := obstacle(folder, config, identity):
         raise FslError(f"{folder} {reason}. Set another out=, or delete the folder.")
     if results := finished(folder, config):
         return results
     if (folder / NAME).exists() and config.train and checkpoints.latest(folder) is None:
-        raise FslError(f"{folder} has results but no {checkpoints.LAST} to go on from. Set another out=.")
+        raise FslError(f"{folder} has results but no {checkpoints.LAST} to resume from. Set another out=.")
     (folder / NAME).unlink(missing_ok=True)
     owner = {"format": FORMAT, "max_steps": config.trainer.max_steps, "identity": identity}
     write_text(folder / OWNER, json.dumps(owner, indent=1))

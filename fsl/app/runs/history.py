@@ -1,4 +1,4 @@
-"""What a stage has logged so far. It is kept in last.ckpt, so that a resumed run has each step once."""
+"""The metrics that a stage has logged. They are stored in last.ckpt, so that a resumed run logs each step once."""
 
 import time
 from collections.abc import Mapping
@@ -11,12 +11,12 @@ Row = dict[str, float]
 
 
 def as_row(metrics: Mapping[str, float], step: int) -> Row:
-    """Lightning numbers a step from 0, and a run's files by how many steps have been taken."""
+    """Make a row of metrics.csv. Lightning counts steps from 0, and a run's files count the steps completed."""
     return {"step": step + 1, **{key: value for key, value in metrics.items() if key != "epoch"}}
 
 
 class History(Logger):
-    """The rows of metrics.csv. `CSVLogger` would start afresh on resuming, or repeat the steps since the last save."""
+    """Collects the rows of metrics.csv. On resuming, `CSVLogger` would start a new file or repeat unsaved steps."""
 
     name, version = "history", None
 
@@ -32,11 +32,11 @@ class History(Logger):
         self.rows[-1] = dict(sorted(merged.items(), key=lambda item: not item[0].startswith(("step", "train/loss"))))
 
     def log_hyperparams(self, *_: Any, **__: Any) -> None:
-        """config.yaml has them."""
+        """Do nothing, because config.yaml records the settings."""
 
 
 class Pace(Callback):
-    """Logs the learning rate and the speed, and counts the seconds that a stage has taken over all its starts."""
+    """Logs the learning rate and the training speed, and adds up a stage's time across restarts."""
 
     def __init__(self, seconds: float, every: int) -> None:
         self.seconds, self.every = seconds, every

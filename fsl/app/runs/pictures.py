@@ -1,4 +1,4 @@
-"""What a trained method does with one episode."""
+"""Plot what a trained method does on one episode."""
 
 import numpy as np
 import torch
@@ -18,7 +18,7 @@ from fsl.methods.mixing import Samples
 
 
 def draw(method: Method, config: RunConfig, source: EpisodeDataModule, data: EpisodeDataModule) -> dict[str, Figure]:
-    """By their W&B keys."""
+    """Return the figures for this method and data, by their W&B keys."""
     drawn = {}
     if isinstance(method, Smile):
         split = "train" if config.train and source is data else "test"
@@ -32,7 +32,7 @@ def draw(method: Method, config: RunConfig, source: EpisodeDataModule, data: Epi
 
 @torch.no_grad()
 def mixed_points(method: Smile, data: EpisodeDataModule, split: str) -> Points:
-    """The queries of a split's first two tasks, and what mixup makes of them."""
+    """Embed the queries of a split's first two tasks, and the samples that mixup makes from them."""
     episodes = data.sampler(split).draw([0, 1])
     support, x = method.refine(data.task(split, episodes).map(method.embed))
     real = Samples(x, episodes.query_labels)
@@ -47,7 +47,10 @@ def mixed_points(method: Smile, data: EpisodeDataModule, split: str) -> Points:
 
 @torch.no_grad()
 def relation_matrices(method: Trpn, data: EpisodeDataModule) -> dict[str, np.ndarray]:
-    """TRPN's Fig. 3: φ, the final scores and the truth, each (queries, labelled supports), queries in class order."""
+    """Return φ, the final scores and the ground truth, for TRPN's Fig. 3.
+
+    Each has the shape (queries, labelled support items), with the queries sorted by class.
+    """
     episode = data.sampler("test").draw([0])
     task = data.task("test", episode, CPU).map(method.embed)
     phi, scores = method.relate(method.in_groups(task))
@@ -63,7 +66,7 @@ def relation_matrices(method: Trpn, data: EpisodeDataModule) -> dict[str, np.nda
 
 @torch.no_grad()
 def answered_episode(method: Method, data: EpisodeDataModule) -> Answers:
-    """The first test episode's images, with the method's answers."""
+    """Return the first test episode's images, with the method's predictions."""
     episode, dataset = data.sampler("test").draw([0]), data.dataset
     seed_torch(CPU, data.seed, "test", 0)
     answers = method.predict(data.task("test", episode, CPU)).argmax(dim=-1)

@@ -1,4 +1,4 @@
-"""The processes of one run. Lightning launches them, once, and every stage's Trainer joins them."""
+"""Choose a run's hardware, and launch its processes. They are launched once, and every stage's Trainer uses them."""
 
 import atexit
 import os
@@ -32,15 +32,15 @@ class Ranks:
     device: torch.device
     rank: int = 0
     size: int = 1
-    group: Any = None  # on the CPU, so that agreeing never waits for a GPU
+    group: Any = None  # a CPU process group, so that a broadcast never waits for a GPU
 
     @property
     def leads(self) -> bool:
-        """Whether this is the one process that writes."""
+        """Whether this is rank 0, the only process that writes files."""
         return self.rank == 0
 
     def share(self, value: T) -> T:
-        """The leader's value."""
+        """Broadcast rank 0's value to every rank."""
         box = [value]
         if self.size > 1:
             dist.broadcast_object_list(box, src=0, group=self.group)
@@ -48,18 +48,21 @@ class Ranks:
 
 
 def cluster_environment(config: TrainerConfig) -> ClusterEnvironment | None:
-    """Lightning takes any SLURM allocation's tasks for this run's ranks. They are only if srun started just as many."""
+    """Treat SLURM tasks as this run's ranks only if srun started as many tasks as the run has devices.
+
+    By default, Lightning would treat the tasks of any SLURM allocation as ranks.
+    """
     tasks = int(os.environ.get("SLURM_STEP_NUM_TASKS", 1))
     if not SLURMEnvironment.detect() or TorchElasticEnvironment.detect():
         return None
     devices = len(config.devices) if isinstance(config.devices, list) else config.devices
     wanted = tasks if devices in ("auto", -1) else int(devices) * config.num_nodes
-    # Lightning's own requeueing would save a checkpoint in the middle of a step, and prefer it to ours.
+    # Lightning's own requeueing would save a checkpoint in the middle of a step, and resume from it instead of ours.
     return SLURMEnvironment(auto_requeue=False) if 1 < tasks == wanted else LightningEnvironment()
 
 
 def choose_hardware(config: TrainerConfig) -> Fabric:
-    """Starts no process yet."""
+    """Validate the hardware settings and select the devices, without starting any process."""
     if config.strategy not in ("auto", "ddp"):
         raise FslError(f"trainer.strategy={config.strategy} is not supported. Use auto or ddp.")
     if config.precision in ("bf16-true", "16-true", "64-true", "64"):
@@ -68,12 +71,12 @@ def choose_hardware(config: TrainerConfig) -> Fabric:
             "Use auto, 32-true, bf16-mixed or 16-mixed."
         )
     fabric = _fabric(config, config.accelerator)
-    # Each rank tries its own GPU, since trying another would take memory there.
+    # Each rank tests only its own GPU, because testing another would allocate memory there.
     if fabric.device.type == "cuda" and (reason := unusable(fabric.device)):
         if config.accelerator != "auto" or config.devices not in (1, "auto", -1) or fabric.local_rank:
             raise FslError(
-                f"This PyTorch cannot run on the GPU ({reason}). Choose another than {fabric.device} with "
-                "trainer.devices, install a PyTorch that can, or use the CPU."
+                f"This PyTorch cannot run on the GPU ({reason}). Choose a device other than {fabric.device} with "
+                "trainer.devices, install a PyTorch that supports it, or use the CPU."
             )
         say(f"This PyTorch cannot run on the GPU ({reason}). Using the CPU.")
         return _fabric(config, "cpu")
@@ -97,7 +100,7 @@ def _fabric(config: TrainerConfig, accelerator: str) -> Fabric:
 
 
 def choose_precision(config: RunConfig, device: torch.device) -> str:
-    """`auto` is bf16 where a backbone trains and the hardware has it. Elsewhere the casts cost more than they save."""
+    """Resolve `auto`: bf16 if a backbone trains on hardware that has it. Otherwise casts cost more than they save."""
     if config.trainer.precision != "auto":
         return config.trainer.precision
     if config.backbone is None or config.backbone.mode == "frozen":
@@ -110,7 +113,7 @@ def choose_precision(config: RunConfig, device: torch.device) -> str:
 
 
 def _cpu_gains_by_bf16() -> bool:
-    """Intel's cores multiply bf16 at half of fp32's rate, unless they have AMX."""
+    """Whether bf16 is faster on this CPU. Intel cores without AMX multiply bf16 at half the rate of fp32."""
     has = torch.cpu.get_capabilities().get
     return bool(has("amx_bf16") or (has("avx512_bf16") and "Intel" not in has("cpu_name", "")))
 
@@ -124,9 +127,9 @@ def device_name(device: torch.device) -> str:
 
 @contextmanager
 def launched(fabric: Fabric) -> Iterator[Ranks]:
-    """With several devices, the other ranks repeat the command and meet this one here."""
+    """Launch the other ranks, if there are any. Each reruns the command, and joins the process group here."""
     if not hasattr(fabric.strategy, "cluster_environment"):
-        # Lightning has set it from SLURM_PROCID.
+        # Lightning has set the rank from SLURM_PROCID, but this run has only one process.
         rank_zero_only.rank = 0  # type: ignore[attr-defined]
         yield Ranks(fabric.device)
         return

@@ -1,4 +1,4 @@
-"""Mirroring a run or a table to Weights & Biases. The files are the record."""
+"""Log a run or a table to Weights & Biases. W&B gets a copy: the files in the run's folder are the record."""
 
 import io
 import secrets
@@ -16,11 +16,11 @@ from fsl.files import write_text
 from fsl.training import wandb_logger
 from fsl.training.wandb_logger import SafeWandbLogger
 
-UPLOAD_PATIENCE = 900
+UPLOAD_TIMEOUT = 900
 
 
 class RunLogger(SafeWandbLogger):
-    """Logs under the keys that the saved workspaces plot. `stage` is the prefix of an earlier stage's."""
+    """Logs under the keys that the saved workspaces plot. `stage` is a prefix for them, such as "pretrain/"."""
 
     stage = ""
 
@@ -59,7 +59,7 @@ class RunLogger(SafeWandbLogger):
 
 @contextmanager
 def tracking(settings: WandbConfig | None, folder: Path, **description: Any) -> Iterator[RunLogger | None]:
-    """`description` goes to `wandb.init`. Without `settings`, nothing is logged."""
+    """Open a W&B run and yield its logger, or None if `settings` is None. `description` is passed to `wandb.init`."""
     if settings is None:
         yield None
         return
@@ -70,7 +70,7 @@ def tracking(settings: WandbConfig | None, folder: Path, **description: Any) -> 
         name=folder.name,
         save_dir=folder.absolute(),  # W&B's service outlives a change of directory.
         id=id_file.read_text(),
-        finish_timeout=UPLOAD_PATIENCE if settings.artifact else wandb_logger.PATIENCE,
+        finish_timeout=UPLOAD_TIMEOUT if settings.artifact else wandb_logger.PATIENCE,
         **settings.model_dump(include={"project", "entity", "group"}),
         **description,
     )

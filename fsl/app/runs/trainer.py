@@ -1,4 +1,4 @@
-"""From a config to Lightning's objects."""
+"""Build the LightningModule and the Trainer that a config describes."""
 
 from functools import partial
 from pathlib import Path
@@ -33,7 +33,7 @@ def make_module(method: Method, config: RunConfig) -> FewShotModule:
         "one_cycle": partial(schedules.one_cycle, steps=config.trainer.max_steps),
     }[settings.schedule]
     module = FewShotModule(method, partial(OPTIMIZERS[settings.name], **options), scheduler)
-    # Under a time limit, any step may turn out to be the last, which loggers read.
+    # With a time limit any step may be the last, and loggers read the last step's metrics.
     module.logs_every_step = config.data.kind != "graph" or bool(config.trainer.max_time)
     return module
 
@@ -68,4 +68,4 @@ def make_trainer(
             check_val_every_n_epoch=None,
         )
     except Exception as error:
-        raise FslError(f"Lightning refuses the trainer.* settings: {first_line(error)}.") from error
+        raise FslError(f"Lightning rejects the trainer.* settings: {first_line(error)}.") from error

@@ -1,4 +1,4 @@
-"""Drawing a finished run's pictures, and handing them to W&B and to report.html."""
+"""Draw a finished run's pictures for W&B and report.html."""
 
 from pathlib import Path
 
@@ -26,7 +26,7 @@ def visualise(results: Results, folder: Path, data: RunData, logger: RunLogger |
 
 
 def _pictures(results: Results, folder: Path, data: RunData) -> dict[str, Figure]:
-    """By their W&B keys. A run that leaves the test classes unseen has none."""
+    """Return the figures by their W&B keys. A run that was not tested has none."""
     config = data.config
     if not results["test"]:
         return {}

@@ -36,7 +36,7 @@ def test_a_wide_table_is_split_into_floats_that_stand_alone():
     assert r"\label{tab:my-table-2}" in second
     for each in (first, second):
         assert r"(b) SMILE & \textbf{76.50 $\pm$ 6.35} & a & " in each
-        assert all(part in each for part in (r"\toprule", r"\bottomrule", "Better than: the rows"))
+        assert all(part in each for part in (r"\toprule", r"\bottomrule", "Better than: the letters"))
 
 
 def test_a_pdf_embeds_truetype_and_a_title_may_hold_dollars():

@@ -75,7 +75,7 @@ def test_every_row_is_ranked_and_says_which_it_is_better_than():
     assert "| (b) TEG | **78.33 ± 21.42** | a,c | **78.33 ± 21.42** | 2 |" in text
     assert "| (d) SMILE | <ins>76.00 ± 2.48</ins> | a,c |" in text
     assert "| (e) Nearest mean (control) | 83.33 ± 1.43 | a,c,d |" in text
-    assert "- Better than: the rows, by their letters" in text
+    assert "- Better than: the letters of the rows" in text
     assert layout._spans(dict(zip("pqrstu", "abcdef", strict=True)), list("pqrtu")) == "a–c,e,f"
 
 
@@ -85,7 +85,7 @@ def test_one_seed_earns_no_mark():
     assert all(each["p_episodes"] < 0.01 and not each["better"] for each in records.comparisons(aggregates))
     text = markdown(layout.lay_out(plan, aggregates))
     assert "better than |" not in text
-    assert "one seed cannot show it" in text
+    assert "one seed is not enough" in text
     assert "covers its 20 episodes alone" in text
 
 

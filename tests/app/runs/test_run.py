@@ -91,7 +91,7 @@ def test_patience_ends_a_run_for_good(monkeypatch):
         ("method.hidden=0", "method.hidden=0 is not valid"),
         ("method.mixup=other", "method.mixup=other is not valid"),
         ("optimizer.lr=1e30", "loss is not finite .* at step 2"),
-        ("trainer.precision=7", "Lightning refuses"),
+        ("trainer.precision=7", "Lightning rejects"),
         ("trainer.accelerator=abacus", "trainer.accelerator=abacus"),
         ("data.split=nowhere.json", "nowhere.json is missing"),
         ("method=smile_release task.train_queries=dirichlet", "task.train_queries=balanced"),
@@ -139,7 +139,7 @@ def test_a_kill_before_the_last_save_keeps_its_losses(monkeypatch):
 
 def test_a_schedule_laid_out_for_its_length_cannot_be_extended():
     api.run(*GRAPH, "optimizer.schedule=one_cycle", "out=a")
-    with pytest.raises(FslError, match="laid out for"):
+    with pytest.raises(FslError, match="scheduled for"):
         api.run(*GRAPH, "optimizer.schedule=one_cycle", "trainer.max_steps=8", "out=a")
 
 
