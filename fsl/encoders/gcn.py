@@ -1,4 +1,4 @@
-"""Graph convolution (Kipf and Welling 2017) for some nodes, touching only what they reach."""
+"""Graph convolution (Kipf and Welling 2017) for some nodes, computed only on their neighbourhoods."""
 
 import numpy as np
 import scipy.sparse as sp

@@ -11,10 +11,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-THIN = 32  # columns; below this MKL's kernel is the quicker
-FULL = 0.3  # values for each row of a product, above which a column is quicker dense
-FEW = 2  # readers of a row, for which copying it costs no more than a pass through it
-WORTHWHILE = 50_000  # values in such columns, which pay for a second product
+THIN = 32  # columns; for fewer than this, MKL's kernel is faster
+FULL = 0.3  # A column with more values than this for each row of the product is faster dense.
+FEW = 2  # A row that is used at most this often is multiplied out in advance.
+WORTHWHILE = 50_000  # The full columns must hold this many values to be worth a separate dense product.
 
 
 class _Constant:
@@ -25,15 +25,15 @@ class _Constant:
         return _Product.apply(self, dense, False) if dense.requires_grad else self.times(dense, transposed=False)
 
     def times(self, dense: Tensor, *, transposed: bool) -> Tensor:
-        """Outside autograd."""
+        """The product, or the transpose's product, without autograd."""
         raise NotImplementedError
 
 
 class SparseMatrix(_Constant):
     """`matrix @ dense`, differentiable in `dense`.
 
-    A row of the product is a weighted bag of `dense`'s rows, and `embedding_bag` is PyTorch's quickest kernel for
-    that, but for MKL's on thin matrices. The transpose is kept, so the backward pass uses the same kernel.
+    A row of the product is a weighted sum of `dense`'s rows. `embedding_bag` is PyTorch's fastest kernel for that,
+    except on thin matrices. The transpose is kept, so the backward pass uses the same kernel.
     """
 
     def __init__(self, matrix: sp.csr_array, device: torch.device) -> None:
@@ -66,7 +66,7 @@ class SparseMatrix(_Constant):
 
 
 def _joined(factors: list[sp.csr_array]) -> list[sp.csr_array]:
-    """With the first ones multiplied out, while that takes few more terms than they have. Longer rows are quicker."""
+    """Multiply out the first factors, as long as that adds few terms. Longer rows are faster for each term."""
     if len(factors) < 2:
         return factors
     a, b, *rest = factors
@@ -74,13 +74,13 @@ def _joined(factors: list[sp.csr_array]) -> list[sp.csr_array]:
 
 
 def _rearranged(left: sp.csr_array, right: sp.csr_array) -> list[sp.csr_array]:
-    """The same product, with the rows of `right` that few rows read multiplied out.
+    """The same product, with the rows of `right` that `left` rarely uses multiplied out.
 
-    The others are sorted by length, since a CPU foresees the end of a loop that is as long as the last.
+    The others are sorted by length, which helps the CPU's branch prediction.
     """
-    readers = np.bincount(left.indices, minlength=left.shape[1])
-    rare, common = np.flatnonzero(readers <= FEW), np.flatnonzero(readers > FEW)
-    common = common[np.lexsort((readers[common], np.diff(right.indptr)[common] // 4))]
+    uses = np.bincount(left.indices, minlength=left.shape[1])
+    rare, common = np.flatnonzero(uses <= FEW), np.flatnonzero(uses > FEW)
+    common = common[np.lexsort((uses[common], np.diff(right.indptr)[common] // 4))]
     itself = sp.eye_array(left.shape[0], dtype=left.dtype)
     joined = sp.hstack([left[:, common], itself]), sp.vstack([right[common], left[:, rare] @ right[rare]])
     return [sp.csr_array(factor).sorted_indices() for factor in joined]
@@ -89,8 +89,8 @@ def _rearranged(left: sp.csr_array, right: sp.csr_array) -> list[sp.csr_array]:
 class Factored(_Constant):
     """A product of sparse matrices, such as some rows of Â²Z.
 
-    Multiplied out it would fill up, so the factors are applied in turn. But a common word has more values in Z than
-    the product has rows, and such columns are multiplied out.
+    The full product would be nearly dense, so the factors are applied in turn. The exception is a common word, which
+    has more values in Z than the product has rows. Such columns are multiplied out.
     """
 
     def __init__(self, factors: Sequence[sp.csr_array], device: torch.device) -> None:
@@ -120,14 +120,32 @@ class Factored(_Constant):
 
 
 def constant(matrix: sp.sparray | np.ndarray, device: torch.device) -> Tensor | SparseMatrix:
-    """A matrix of either kind, ready to stand on the left of `@`."""
+    """A sparse or dense matrix, converted for use on the left of `@`."""
     if isinstance(matrix, np.ndarray):
         return torch.tensor(matrix, dtype=torch.float32, device=device)
     return SparseMatrix(sp.csr_array(matrix), device)
 
 
+class Chain(_Constant):
+    """A product of sparse or dense matrices, which are applied in turn. Unlike `Factored`, it is quick to build."""
+
+    def __init__(self, factors: Sequence[sp.sparray | np.ndarray], device: torch.device) -> None:
+        self.factors = [constant(factor, device) for factor in factors]
+
+    def times(self, dense: Tensor, *, transposed: bool) -> Tensor:
+        with torch.autocast(dense.device.type, enabled=False):
+            for factor in self.factors if transposed else reversed(self.factors):
+                dense = (factor.T if transposed else factor) @ dense
+        return dense
+
+
+def product(factors: Sequence[sp.csr_array | np.ndarray], device: torch.device) -> Chain | Factored:
+    """The product of these matrices, in the form that is quickest to apply many times."""
+    return Factored(factors, device) if all(map(sp.issparse, factors)) else Chain(factors, device)
+
+
 def ids_of(nodes: Tensor) -> bytes:
-    """Node ids as a key for caching what was worked out for them."""
+    """Node ids as a cache key."""
     return nodes.long().cpu().numpy().tobytes()
 
 

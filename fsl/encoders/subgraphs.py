@@ -1,4 +1,4 @@
-"""The subgraph around a node, worked out for many nodes at once."""
+"""The subgraph around a node, computed for many nodes at once."""
 
 from collections.abc import Sequence
 
@@ -27,7 +27,10 @@ def _looped(graph: Graph) -> sp.csr_array:
 
 
 def two_hop(graph: Graph, centres: np.ndarray, size: int) -> sp.csr_array:
-    """G-Meta's, as a row of ones for each centre: all within two hops, or it and a fixed uniform sample of `size`."""
+    """G-Meta's subgraphs, as a row of ones for each centre.
+
+    A subgraph holds the nodes within two hops. If there are too many, it holds the centre and a fixed sample of `size`.
+    """
     members = _looped(graph)[centres] @ _looped(graph)
     members.data[:] = 1
     for i in np.flatnonzero(np.diff(members.indptr) > size + 1):
@@ -74,9 +77,9 @@ def _ranked(graph: Graph, size: int) -> dict[int, np.ndarray]:
 
 
 def top_pagerank(graph: Graph, centres: Sequence[int], size: int) -> np.ndarray:
-    """COSMIC's: each centre, then the nodes that rank highest by personalised PageRank over degree, then −1s.
+    """COSMIC's subgraphs: each centre, then the nodes that rank highest by personalised PageRank over degree.
 
-    It is (centres, size). A row is worked out once per process, for every run on that graph.
+    The result is (centres, size), padded with −1. Each row is cached on the graph.
     """
     known = _ranked(graph, size)
     if missing := sorted(set(centres) - known.keys()):

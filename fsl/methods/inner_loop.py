@@ -1,6 +1,6 @@
-"""MAML's inner loop (Finn et al. 2017), which five baselines share."""
+"""Parts of MAML's inner loop (Finn et al. 2017) that several baselines share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
@@ -14,19 +14,14 @@ from fsl.episodes.task import Task
 from fsl.methods.prototypes import membership
 
 
-def adapt(weights: Sequence[Tensor], loss: Callable[..., Tensor], steps: int, rate: float) -> list[Tensor]:
-    """Descend `loss(*weights)`, to first order, leaving the originals as they are. It works under `no_grad` too.
+def first_order(initial: Sequence[Tensor], adapted: Sequence[Tensor]) -> list[Tensor]:
+    """The adapted weights' values, with gradients that pass unchanged to the initial weights."""
+    return [end.detach() + (start - start.detach()) for start, end in zip(initial, adapted, strict=True)]
 
-    To adapt many tasks at once, give the weights a leading task axis, and sum the tasks' losses.
-    """
-    fast = list(weights)
-    for _ in range(steps):
-        fast = [w.detach().requires_grad_() for w in fast]
-        with torch.enable_grad():
-            gradients = torch.autograd.grad(loss(*fast), fast)
-        # Not in place, or autocast would go on using its copy of the first weights.
-        fast = [w.detach().sub(gradient, alpha=rate) for w, gradient in zip(fast, gradients, strict=True)]
-    return [end.detach() + (start - start.detach()) for start, end in zip(weights, fast, strict=True)]
+
+def through_relu(gradient: Tensor, output: Tensor) -> Tensor:
+    """Backpropagate through a ReLU: zero the gradient, in place, wherever its input or output is not positive."""
+    return torch.ops.aten.threshold_backward(gradient, output, 0, grad_input=gradient)
 
 
 def per_task(weight: Tensor, tasks: int) -> Tensor:
@@ -34,9 +29,9 @@ def per_task(weight: Tensor, tasks: int) -> Tensor:
 
 
 def adapt_linear(logits: Tensor, products: Tensor, labels: Tensor, steps: int, rate: float) -> Tensor:
-    """Descend the support's cross-entropy in a linear classifier W, and give the C for which it ends at W + XᵀC.
+    """Fit a linear classifier W to the support by gradient steps, and return the C for which it ends at W + XᵀC.
 
-    A step is W ← W − α Xᵀ(P − Y) / n, so it needs of the support's rows X only their `products` XXᵀ. The `logits`
+    A step is W ← W − α Xᵀ(P − Y) / n, so it needs only the `products` XXᵀ of the support's rows X. The `logits`
     before adapting, and C, are (tasks, supports, way). Detach the inputs for first-order MAML.
     """
     targets, errors = membership(labels, logits.shape[-1]), torch.zeros_like(logits)
@@ -50,7 +45,7 @@ def support_products(graph: Graph, hops: int, task: Task) -> Tensor:
     """Each item's row of Â^hops Z times each support's, with a 1 appended for the bias: (tasks, items, supports).
 
     Steps on the support's loss move a first layer W only to some W + XᵀC, where X holds the support's rows. So
-    adapting the small C is exactly adapting W, and no task needs a copy as tall as the features are wide.
+    adapting the small C is exactly adapting W, and no task needs its own copy of the large W.
     """
     each = [_products(graph, hops, ids_of(items), task.support.shape[1]) for items in task.items]
     return torch.stack(each).to(task.support_labels.device)
@@ -65,6 +60,6 @@ def _products(graph: Graph, hops: int, ids: bytes, supports: int) -> Tensor:
 
 
 def vector_products(task: Task, *, second_order: bool = False) -> Tensor:
-    """The same for a task of vectors. To first order, the support's are constants."""
+    """`support_products` for a task of vectors. To first order, the support's vectors are constants."""
     support = task.support if second_order else task.support.detach()
     return torch.cat([support, task.query], dim=1) @ support.mT + 1

@@ -93,7 +93,7 @@ class Cosmic(Method):
         return logistic_probe(task, iterations=500)
 
     def raw_loss(self, task: Task, query_labels: Tensor) -> dict[str, Tensor]:
-        """One task of the step is the episode, and the next lends its support as the partners to mix with."""
+        """One task of the step is the episode, and the next task's support is what it is mixed with."""
         first = int(torch.randint(len(task.support), ()))
         pair = task.support[[first, (first + 1) % len(task.support)]]
         features, normalised, real = _padded(self.graph, self.size, ids_of(pair.flatten()), self.weight.device)

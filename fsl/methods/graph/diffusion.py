@@ -1,4 +1,4 @@
-"""Our own graph method. It needs no training task, and its parts are known: SGC (Wu et al. 2019), personalised
+"""Our own graph method. It needs no training task, and it combines known parts: SGC (Wu et al. 2019), personalised
 PageRank as in APPNP (Gasteiger et al. 2019), and soft k-means over the queries (Ren et al. 2018).
 """
 

@@ -1,64 +1,29 @@
 """Huang and Zitnik, "Graph Meta Learning via Local Subgraphs", NeurIPS 2020."""
 
-from functools import cached_property
-
-import numpy as np
-import scipy.sparse as sp
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
 from fsl.arguments import checked
-from fsl.caching import cached_on_owner
-from fsl.data.graphs.graph import Graph, restricted
-from fsl.encoders.sparse import SparseMatrix, constant, ids_of
-from fsl.encoders.subgraphs import two_hop, two_layers
+from fsl.data.graphs.graph import Graph
 from fsl.episodes.task import Task
-from fsl.methods.base import Method, cross_entropy
-from fsl.methods.inner_loop import per_task
-from fsl.methods.prototypes import class_means, squared_distances
+from fsl.methods.base import Method
+from fsl.methods.graph.task_subgraphs import TaskSubgraphs, subgraphs_of
+from fsl.methods.inner_loop import first_order, per_task, through_relu
+from fsl.methods.prototypes import class_means, membership, squared_distances
 
-MOST_SLOTS = 512  # for which XXᵀ is kept; past that it is smaller as its sparse factors
 
+def _prototype_gradient(z: Tensor, targets: Tensor) -> Tensor:
+    """The gradient in z of each task's mean cross-entropy, where the prototypes are the class means of z itself.
 
-class Subgraphs:
-    """Some nodes' subgraphs. A centre's output needs the first layer only at its slots: itself and its neighbours.
-
-    X stands for that layer's input, ÂZ at each slot, with a 1 appended for the bias.
+    z is (tasks, supports, dim), and the one-hot `targets` are (tasks, way, supports).
     """
-
-    def __init__(self, graph: Graph, size: int, centres: np.ndarray, device: torch.device) -> None:
-        second, first = two_layers(graph, centres, two_hop(graph, centres, size))
-        rows, reached = restricted(first)
-        self.slots, self.device, self.second = rows.shape[0], device, SparseMatrix(second, device)
-        self.first, self.features = constant(rows, device), constant(graph.features[reached], device)
-
-    def layer(self, weight: Tensor, bias: Tensor) -> Tensor:
-        """The first layer before its activation, (slots, hidden)."""
-        return self.first @ (self.features @ weight) + bias
-
-    def slopes(self, c: Tensor) -> tuple[Tensor, Tensor]:
-        """XᵀC, as a weight and a bias."""
-        return self.features.T @ (self.first.T @ c), c.sum(dim=0)
-
-    @cached_property
-    def _products(self) -> Tensor:
-        with torch.autocast(self.device.type, enabled=False):
-            return self.layer(*self.slopes(torch.eye(self.slots, device=self.device)))
-
-    def moved(self, c: Tensor) -> Tensor:
-        """XXᵀC: what adding XᵀC to the layer's weights adds to its output."""
-        return self._products @ c.float() if self.slots <= MOST_SLOTS else self.layer(*self.slopes(c))
-
-
-@cached_on_owner(256)
-def _subgraphs(graph: Graph, size: int, ids: bytes, device: torch.device) -> Subgraphs:
-    return Subgraphs(graph, size, np.frombuffer(ids, dtype=np.int64), device)
-
-
-def _read(hidden: Tensor, w2: Tensor, b2: Tensor, w3: Tensor, b3: Tensor) -> Tensor:
-    """From the second layer's input at the centres to their embeddings. The weights may have a task axis."""
-    return (hidden @ w2 + b2).relu() @ w3 + b3
+    shares = targets / targets.sum(dim=2, keepdim=True)
+    prototypes = shares.bmm(z)
+    logits = (prototypes * prototypes).sum(dim=2, keepdim=True).baddbmm(prototypes, z.mT, beta=-1, alpha=2)
+    errors = (logits.softmax(dim=1) - targets) * (2 / z.shape[1])
+    of_prototypes = errors.bmm(z) - errors.sum(dim=2, keepdim=True) * prototypes
+    return errors.mT.bmm(prototypes).baddbmm_(shares.mT, of_prototypes)
 
 
 class GMeta(Method):
@@ -98,36 +63,54 @@ class GMeta(Method):
     def tasks_at_once(self, items: int) -> int:
         return max(1, 2**11 // items)
 
-    def centres(self, nodes: Tensor, *weights: Tensor) -> Tensor:
-        """(items,) → (1, items, dim), under the given weights."""
-        subgraphs = _subgraphs(self.graph, self.subgraph_size, ids_of(nodes), weights[0].device)
-        return _read(subgraphs.second @ subgraphs.layer(*weights[:2]).relu(), *weights[2:]).unsqueeze(0)
+    @torch.no_grad()
+    def adapt(self, subgraphs: TaskSubgraphs, first: Tensor, targets: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+        """Run the inner loop. Its gradients are written by hand, so that it can update every tensor in place.
+
+        A step adds some XᵀC to the first layer's weights. Copying those for each task would be slow, so the step
+        updates that layer's output, `first`, instead. As in the authors' code, the support gets one update fewer than
+        the queries. The last bias does not adapt, since it changes no distance.
+
+        Args:
+            first: (slots, hidden), before the activation.
+            targets: the support's one-hot labels, (tasks, way, supports).
+
+        Returns:
+            Each task's W₂, b₂ and W₃ for the support, and the same for the queries.
+        """
+        steps, rate = self.inner_steps if self.training else self.test_steps, self.inner_lr
+        support, query = first.split(subgraphs.slots)
+        w2, b2, w3 = (per_task(torch.atleast_2d(w), len(targets)).clone() for w in list(self.weights)[2:5])
+        total = torch.zeros_like(support)
+        for step in range(1, steps + 1):
+            x = (subgraphs.support_second @ support.relu()).unflatten(0, (len(targets), -1))
+            hidden = b2.baddbmm(x, w2).relu_()
+            d_z = _prototype_gradient(hidden.bmm(w3), targets)
+            d_hidden = through_relu(d_z.bmm(w3.mT), hidden)
+            d_support = through_relu(subgraphs.support_second.T @ d_hidden.bmm(w2.mT).flatten(0, 1), support)
+            if step < steps:
+                subgraphs.add_products("support", support, d_support, -rate)
+            else:
+                for_support = [w2.clone(), b2.clone(), w3.clone()]
+            total += d_support
+            w2.baddbmm_(x.mT, d_hidden, alpha=-rate)
+            b2.sub_(d_hidden.sum(dim=1, keepdim=True), alpha=rate)
+            w3.baddbmm_(hidden.mT, d_z, alpha=-rate)
+        subgraphs.add_products("query", query, total, -rate)
+        return for_support, [w2, b2, w3]
+
+    def _embedded(self, x: Tensor, adapted: list[Tensor]) -> Tensor:
+        """From the second layer's input at the centres to their embeddings, (tasks, items, way)."""
+        *initial, b3 = list(self.weights)[2:]
+        w2, b2, w3 = first_order(initial, adapted)
+        return b2.baddbmm(x.unflatten(0, (len(w2), -1)), w2).relu_().bmm(w3) + b3
 
     def forward(self, task: Task) -> Tensor:
-        (w1, b1, *upper), labels = self.weights, task.support_labels
-        supports = [_subgraphs(self.graph, self.subgraph_size, ids_of(nodes), w1.device) for nodes in task.support]
-        second = SparseMatrix(sp.block_diag([support.second.matrix for support in supports], "csr"), w1.device)
-        slots = [support.slots for support in supports]
-
-        def embedded(first: Tensor, *weights: Tensor) -> Tensor:
-            return _read((second @ first.relu()).unflatten(0, labels.shape), *weights)
-
-        # A step adds some XᵀC to the first layer's weights, so its output and C are followed in their place.
-        fast = [torch.cat([support.layer(w1, b1) for support in supports])]
-        fast += [per_task(torch.atleast_2d(weight), len(labels)) for weight in upper]
-        c = torch.zeros_like(fast[0])
-        for _ in range(self.inner_steps if self.training else self.test_steps):
-            with torch.enable_grad():
-                z = embedded(*(now := [weight.detach().requires_grad_() for weight in fast]))
-                loss = cross_entropy(-squared_distances(z, class_means(z, labels, task.way)), labels)
-                slope, *slopes = torch.autograd.grad(len(labels) * loss, now)
-            c.sub_(slope, alpha=self.inner_lr)
-            moved = torch.cat([each.moved(part) for each, part in zip(supports, slope.split(slots), strict=True)])
-            behind, fast = fast, [w.sub(g, alpha=self.inner_lr) for w, g in zip(fast, [moved, *slopes], strict=True)]
-
-        queries = []
-        for nodes, support, own, *rest in zip(task.query, supports, c.split(slots), *fast[1:], strict=True):
-            w, b = support.slopes(own)
-            queries.append(self.centres(nodes, w.add_(w1), b + b1, *rest))
-        # As in the source, the prototypes are those of the last inner step, one update behind the queries.
-        return -squared_distances(torch.cat(queries), class_means(embedded(*behind), labels, task.way))
+        (w1, b1, *_), labels = self.weights, task.support_labels
+        subgraphs = subgraphs_of(self.graph, self.subgraph_size, task, w1.device)
+        first = (subgraphs.inputs @ w1).add_(b1)
+        with torch.autocast(w1.device.type, enabled=False):
+            adapted = self.adapt(subgraphs, first.detach(), membership(labels, task.way).mT)
+        x = (subgraphs.second @ first.relu_()).split([task.support.numel(), task.query.numel()])
+        support, query = map(self._embedded, x, adapted)
+        return -squared_distances(query, class_means(support, labels, task.way))

@@ -20,7 +20,7 @@ from fsl.methods.prototypes import membership
 
 @cached_on_owner(2)
 def row_normalised(graph: Graph, length: float | None) -> Graph:
-    """Each row at that length, or else over its sum. Magnitudes are summed, so that signed features cannot cancel."""
+    """Scale each row to that length, or with None divide it by the sum of its absolute values."""
     z = graph.features
     total = np.sqrt((z * z).sum(axis=1)) / length if length else abs(z).sum(axis=1)
     return Graph(sp.diags_array(1 / np.where(total > 0, total, 1)) @ z, graph.edge_index, graph.edge_weight)
@@ -30,8 +30,8 @@ class MetaGnn(Method):
     """First-order MAML on an SGC: two affine layers on Â²Z, with nothing between them, and both adapted.
 
     Args:
-        length: of each row of Z. None divides it by its sum, as the authors' code does. Rows are then so short that
-            the biases diverge at any inner rate that moves the weights much.
+        length: the length of each row of Z. None divides a row by its sum, as the authors' code does. Rows are then
+            so short that the biases diverge at any inner rate that moves the weights much.
         encoder: its vectors, at that length, take the place of Â²Z. It trains, but does not adapt.
         hidden: the width of the first layer.
         inner_steps: the inner loop's steps.
@@ -66,7 +66,7 @@ class MetaGnn(Method):
 
     @torch.no_grad()
     def changes(self, hidden: Tensor, products: Tensor, start: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        """Descend the support's cross-entropy. The first layer gains XᵀC, and the second Δ: returns C and Δ."""
+        """Run the inner loop. It adds XᵀC to the first layer's weights and Δ to the second's. Returns C and Δ."""
         targets, step = membership(labels, start.shape[1]), -self.inner_lr / labels.shape[1]
         c, second = torch.zeros_like(hidden), per_task(start, len(hidden))
         for _ in range(self.inner_steps):

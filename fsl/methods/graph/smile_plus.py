@@ -1,4 +1,4 @@
-"""Ours: SMILE's mixup and loss, on a model too small to forget what the features already know."""
+"""Our variant of SMILE: its mixup and loss, on a model with too few parameters to overfit the training tasks."""
 
 import numpy as np
 import torch
@@ -46,8 +46,8 @@ class SmilePlus(Smile):
     The features are reduced to `width` as for `Diffusion`. A node's unit rows at 0, 1, 2, 4 and 8 hops are averaged,
     scaled by a power of the singular values, and brought to one length for all nodes.
 
-    It learns the hop weights, a power on the singular values, a temperature and eq. 2's κ. Most of its accuracy is
-    there before it trains: compare it with `smile_plus_untrained`.
+    It learns the hop weights, a power on the singular values, a temperature and eq. 2's κ. It has most of its accuracy
+    before it trains: compare it with `smile_plus_untrained`.
 
     Args:
         width: the dimensions that the features are reduced to.

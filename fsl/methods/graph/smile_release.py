@@ -40,7 +40,7 @@ class SmileRelease(Smile):
         super().__init__(graph, hidden, hops, degree, theta, within_ratio, across_ratio, concentration, mixup, encoder)
 
     def centrality(self, degree: Tensor) -> Tensor:
-        """Without the self-loop. An isolated node counts as having one neighbour, rather than giving log 0."""
+        """The log degree, without the self-loop. An isolated node counts as having one neighbour, to avoid log 0."""
         return degree.clamp_min(1).log()
 
     def importance(self, score: Tensor) -> Tensor:

@@ -41,7 +41,7 @@ class Silu(nn.Module):
 
 class EquivariantLayer(nn.Module):
     """Messages between every query and every support node, which move each node along its differences from the
-    others. They read x only through distances, so turning and shifting x turns and shifts the result.
+    others. They read x only through distances, so rotating and shifting x rotates and shifts the result.
     """
 
     def __init__(self, width: int) -> None:

@@ -1,54 +1,21 @@
 """Tan et al., "Transductive Linear Probing", LoG 2022, with GRACE (Zhu et al. 2020) as its encoder."""
 
-from typing import Any
-
+import numpy as np
+import scipy.sparse as sp
 import torch
 import torch.nn.functional as F
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from fsl.arguments import checked
-from fsl.caching import cached_on_owner
-from fsl.data.graphs.graph import Graph, normalise
-from fsl.encoders.sparse import SparseMatrix, constant
+from fsl.data.graphs.graph import Graph, normalise, restricted
+from fsl.encoders.sparse import Chain, SparseMatrix
 from fsl.episodes.task import Task
 from fsl.methods.base import Method
+from fsl.methods.graph.grace import grace_loss
 from fsl.methods.graph.probe import logistic_probe
 
-VIEWS = ((0.4, 0.0), (0.1, 0.2))  # the chances of dropping an edge, and a feature
-
-
-@cached_on_owner(2)
-def _features(graph: Graph, device: torch.device) -> Tensor | SparseMatrix:
-    return constant(graph.features, device)
-
-
-class _LogPartition(torch.autograd.Function):
-    """Σᵢ log Σⱼ exp(zᵢ · zⱼ) over j ≠ i. It goes by blocks of rows, gradient and all, so no n × n matrix is held."""
-
-    @staticmethod
-    def forward(ctx: Any, z: Tensor) -> Tensor:
-        total, ctx.slope = z.new_zeros(()), torch.zeros_like(z)
-        size = 128 if z.is_cpu else 4096  # A CPU's block stays in its cache.
-        for i, (rows, slope) in enumerate(zip(z.split(size), ctx.slope.split(size), strict=True)):
-            logits = rows @ z.T
-            logits.diagonal(i * size).fill_(-torch.inf)
-            p = logits.softmax(dim=1)
-            total += (logits.amax(dim=1) - p.amax(dim=1).log()).sum()
-            slope.addmm_(p, z)
-            ctx.slope.addmm_(p.T, rows)
-        return total
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> Tensor:
-        return gradient * ctx.slope
-
-
-def grace_loss(u: Tensor, v: Tensor, temperature: float) -> Tensor:
-    """Each node must pick its own other view among all the nodes of both views. Rows have unit length."""
-    with torch.autocast(u.device.type, enabled=False):
-        z = torch.cat([u, v]).float() * temperature**-0.5
-        return (_LogPartition.apply(z) - (z * z.roll(len(u), dims=0)).sum()) / len(z)
+VIEWS = ((0.4, 0.0), (0.1, 0.2))  # for each view, the probabilities of dropping an edge and a feature
 
 
 class Tlp(Method):
@@ -57,7 +24,7 @@ class Tlp(Method):
     "Transductive" in its name means that it has seen the test nodes. A query's answer ignores the other queries.
 
     Args:
-        contrasted: how many nodes, drawn afresh each step, enter the loss. The source contrasts them all.
+        contrasted: how many nodes, drawn afresh each step, enter the loss. The authors' code contrasts them all.
         hidden: the width of the embedding.
         temperature: the temperature of the contrastive loss.
     """
@@ -77,13 +44,18 @@ class Tlp(Method):
         self.projector = nn.Sequential(nn.Linear(hidden, hidden), nn.ELU(), nn.Linear(hidden, hidden))
 
     def encode(self, nodes: Tensor, drop_edges: float = 0, drop_features: float = 0) -> Tensor:
+        """The GCN's output at these nodes, on a copy of the graph that lacks random edges and feature columns."""
         (w1, w2), (b1, b2) = self.weights, self.biases
         edges, weights = self.graph.edge_index, self.graph.edge_weight
         left = torch.rand(edges.shape[1]) >= drop_edges
         a = normalise(edges[:, left], len(self.graph), None if weights is None else weights[left])
-        kept = torch.rand_like(w1[:, :1]) >= drop_features  # Masking a column of Z is masking a row of W.
-        hidden = (SparseMatrix(a, w1.device) @ (_features(self.graph, w1.device) @ (w1 * kept)) + b1).relu_()
-        return ((SparseMatrix(a[nodes.numpy()], w1.device) @ hidden) @ w2 + b2).relu()
+        kept = (torch.rand_like(w1[:, :1]) >= drop_features).cpu().numpy().ravel()
+        # Each layer is computed only at the nodes that the next one reads.
+        second, neighbours = restricted(a[nodes.numpy()])
+        first, reached = restricted(a[neighbours])
+        features = self.graph.features[reached] @ sp.diags_array(kept.astype(np.float32))
+        hidden = (Chain([first, features], w1.device) @ w1).add_(b1).relu_()
+        return torch.addmm(b2, SparseMatrix(second, w1.device) @ hidden, w2).relu_()
 
     def raw_loss(self, task: Task, query_labels: Tensor) -> dict[str, Tensor]:
         nodes = torch.randperm(len(self.graph))[: self.contrasted]

@@ -20,13 +20,13 @@ from fsl.encoders.sgc import Sgc
 from fsl.encoders.subgraphs import neighbourhood
 from fsl.episodes.task import Task
 from fsl.methods.base import Method
-from fsl.methods.inner_loop import adapt, per_task
+from fsl.methods.inner_loop import first_order, per_task, through_relu
 from fsl.methods.prototypes import membership
 
 RANDOM_NODES, POISSON_STEPS, CORRUPTION = 10, 10, 0.1
-TOGETHER = 10  # tasks that adapt as one batch
+TASKS_AT_ONCE = 10  # tasks that adapt as one batch
 BLOCK = 128  # rows of cosines
-FAINT = 20  # An affinity below exp(−FAINT) counts for nothing.
+CUTOFF = 20  # An affinity below exp(−CUTOFF) is treated as 0.
 
 
 @cached_on_owner(2)
@@ -44,7 +44,7 @@ def _prepared(graph: Graph) -> tuple[Graph, Propagation]:
 
 
 def dropout(device: torch.device, *shape: int) -> Tensor:
-    """A mask that drops half, and doubles the rest. Drawing is slow, so one draw serves for eight."""
+    """A mask that drops half, and doubles the rest. Random draws are slow, so each gives eight bits."""
     size, byte = math.prod(shape), torch.arange(256, device=device).unsqueeze(1)
     bits = 2.0 * (byte // 2 ** torch.arange(8, device=device) % 2)
     return bits.index_select(0, torch.randint(256, (math.ceil(size / 8),), device=device)).flatten()[:size].view(shape)
@@ -74,25 +74,24 @@ def slots_of(mean: sp.csr_array, centres: np.ndarray, device: torch.device) -> t
     return torch.from_numpy(slots.col).to(device), torch.from_numpy(weights).to(device)
 
 
-def read(x: Tensor, second: Tensor, w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor, kept: Tensor | None) -> Tensor:
-    """Two graph layers, read at the centres, from ĀE at the slots: (tasks, slots, dim) → (tasks, centres, dim)."""
-    hidden = b1.baddbmm(x, w1).relu()
-    return b2.baddbmm(second.mT.bmm(hidden if kept is None else hidden * kept), w2)
+def at_centres(x: Tensor, second: Tensor, w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor) -> Tensor:
+    """Two graph layers' output, from ĀE at the slots: (tasks, slots, dim) → (tasks, centres, dim)."""
+    return b2.baddbmm(second.mT.bmm(b1.baddbmm(x, w1).relu()), w2)
 
 
-class Lesson(NamedTuple):
-    """What a task's inner loop works from. Its first axis is padded, where several tasks stand side by side."""
+class Support(NamedTuple):
+    """A task's support and pseudo-labelled nodes, as its inner loop reads them. A batch pads the first axis."""
 
     x: Tensor  # ĀE, (slots, dim)
     second: Tensor  # (slots, centres)
     kept: Tensor  # f's dropout, (slots, steps, dim); with no columns outside training
     labels: Tensor  # one-hot, (centres, way)
-    corrupted: Tensor  # g's readings, of unit length, (centres, steps, dim)
+    corrupted: Tensor  # g's embeddings, of unit length, (centres, steps, dim)
 
 
 class XFnc(Method):
     """Poisson learning adds confident pseudo-labels to the support. A GCN and a classifier then adapt to them,
-    under an information bottleneck: their reading of a subgraph must predict that of a corrupted copy.
+    under an information bottleneck: their embedding of a subgraph must predict that of a corrupted copy.
 
     Args:
         sharpness: the affinity of two nodes is exp(sharpness · (cosine − 1)). 0 gives the authors' code's all-ones.
@@ -129,13 +128,13 @@ class XFnc(Method):
         self.f, self.g = (nn.ModuleList(nn.Linear(hidden, hidden) for _ in range(2)) for _ in range(2))
         self.predictor = nn.Sequential(nn.Linear(hidden, 2 * hidden), nn.ReLU(), nn.Linear(2 * hidden, hidden))
         fan_out(self)
-        for unlearned in (self.g, self.predictor):  # As in the authors' code, they stay as they start.
-            unlearned.requires_grad_(False)
+        for fixed in (self.g, self.predictor):  # As in the authors' code, these keep their initial weights.
+            fixed.requires_grad_(False)
 
     def affinities(self, e: Tensor) -> np.ndarray | sp.csr_array:
-        """(nodes, nodes), in float64. Centred rows point all ways, so nearly all of theirs are faint."""
-        if self.length and self.sharpness > FAINT:
-            cosines = close_pairs(F.normalize(e.float()), 1 - FAINT / self.sharpness)
+        """(nodes, nodes), in float64. Between centred rows nearly all are negligible, so they are kept sparse."""
+        if self.length and self.sharpness > CUTOFF:
+            cosines = close_pairs(F.normalize(e.float()), 1 - CUTOFF / self.sharpness)
             cosines.data = np.exp(self.sharpness * (cosines.data - 1))
             return cosines
         unit = F.normalize(e.double())
@@ -143,9 +142,9 @@ class XFnc(Method):
 
     @torch.no_grad()
     def pseudo_label(self, e: Tensor, support: np.ndarray, labels: Tensor) -> tuple[np.ndarray, Tensor]:
-        """The support, followed by the nodes near it of whose label Poisson learning is surest."""
-        strangers = torch.randint(len(self.graph), (RANDOM_NODES,)).numpy()
-        near = neighbourhood(self.graph, np.concatenate([neighbourhood(self.graph, support, 1), strangers]), 1)
+        """The support, followed by the nearby nodes whose label from Poisson learning is most confident."""
+        random_nodes = torch.randint(len(self.graph), (RANDOM_NODES,)).numpy()
+        near = neighbourhood(self.graph, np.concatenate([neighbourhood(self.graph, support, 1), random_nodes]), 1)
         nodes = np.concatenate([support, near[~np.isin(near, support)]])
         weights = self.affinities(e[torch.from_numpy(nodes)].cpu()) + self.mean.matrix[nodes][:, nodes]
 
@@ -154,13 +153,13 @@ class XFnc(Method):
         for _ in range(POISSON_STEPS):
             u = (sources.numpy() + weights @ u) / degree
         others = torch.from_numpy(u[len(support) :])
-        surest = torch.special.entr(others.softmax(dim=1)).sum(dim=1).argsort(stable=True)[: self.extra]
-        chosen = np.concatenate([support, nodes[len(support) + surest.numpy()]])
-        return chosen, torch.cat([labels, others[surest].argmax(dim=1).to(labels.device)])
+        confident = torch.special.entr(others.softmax(dim=1)).sum(dim=1).argsort(stable=True)[: self.extra]
+        chosen = np.concatenate([support, nodes[len(support) + confident.numpy()]])
+        return chosen, torch.cat([labels, others[confident].argmax(dim=1).to(labels.device)])
 
     @torch.no_grad()
     def corrupt(self, e: Tensor, centres: np.ndarray) -> tuple[Tensor, Tensor]:
-        """For every inner step, f's dropout and g's reading of a corrupted copy of each centre's two-hop subgraph.
+        """For every inner step, f's dropout and g's embedding of a corrupted copy of each centre's two-hop subgraph.
 
         Neither depends on the adapted weights. A path runs from a slot on to one of its neighbours.
         """
@@ -192,29 +191,50 @@ class XFnc(Method):
         kept = dropout(e.device, slots.nnz, steps, dim * self.training)
         return kept, F.normalize(self.g[1](x), dim=-1).transpose(0, 1)
 
-    def lesson(self, e: Tensor, x: Tensor, support: Tensor, labels: Tensor) -> Lesson:
+    def extended(self, e: Tensor, x: Tensor, support: Tensor, labels: Tensor) -> Support:
         support, order = support.cpu().sort()  # The random draws must not depend on the support's order.
         nodes, labels = self.pseudo_label(e, support.numpy(), labels[order])
         (slots, second), (kept, corrupted) = slots_of(self.mean.matrix, nodes, e.device), self.corrupt(e, nodes)
         second = F.pad(second, (0, len(support) + self.extra - len(nodes)))  # A small graph may offer fewer.
-        return Lesson(x[slots], second, kept, membership(labels, self.way), corrupted)
+        return Support(x[slots], second, kept, membership(labels, self.way), corrupted)
 
-    def adapted(self, lessons: list[Lesson]) -> list[Tensor]:
+    def adapted(self, supports: list[Support]) -> list[Tensor]:
         """Each task's weights and biases, of f and then of the classifier."""
-        x, second, kept, labels, corrupted = (pad_sequence(list(part), True) for part in zip(*lessons, strict=True))
-        second, shares = second[..., : labels.shape[1]], 1 / labels.sum(dim=(1, 2), keepdim=True)
-        labels, steps = shares * labels, zip(kept.unbind(2), (shares[..., None] * corrupted).unbind(2), strict=True)
-
-        def support_loss(*weights: Tensor) -> Tensor:
-            """Cross-entropy less cosine, averaged over each task's nodes."""
-            (w1, b1, w2, b2, w3, b3), (kept, corrupted) = weights, next(steps)
-            h = read(x, second, w1, b1, w2, b2, kept if self.training else None)
-            agreement = (F.normalize(self.predictor(h), dim=-1) * corrupted).sum()
-            return -(b3.baddbmm(h, w3).log_softmax(dim=-1) * labels).sum() - agreement
-
+        padded = Support(*(pad_sequence(list(part), batch_first=True) for part in zip(*supports, strict=True)))
         learned = [*self.f.parameters(), *self.classifier.parameters()]
-        start = [per_task(w.T if w.ndim == 2 else w[None], len(x)) for w in learned]
-        return adapt(start, support_loss, self.inner_steps, self.inner_lr)
+        initial = [per_task(w.T if w.ndim == 2 else w[None], len(supports)) for w in learned]
+        with torch.no_grad(), torch.autocast(padded.x.device.type, enabled=False):
+            fast = [w.clone(memory_format=torch.contiguous_format) for w in initial]
+            self._descend(Support(*(part.float() for part in padded)), *fast)
+        return first_order(initial, fast)
+
+    def _descend(self, support: Support, *weights: Tensor) -> None:
+        """The inner loop, in place. Its loss is cross-entropy minus cosine, averaged over each task's nodes.
+
+        The gradients are written by hand, because on tensors this small autograd takes longer than the arithmetic.
+        """
+        (x, second, kept, labels, corrupted), (w1, b1, w2, b2, w3, b3) = support, weights
+        (p1, c1, p2, c2), second = self.predictor.parameters(), second[..., : labels.shape[1]]
+        real = labels.sum(dim=2, keepdim=True)  # 0 for padding
+        rates = -self.inner_lr * real / real.sum(dim=1, keepdim=True)
+        for step_kept, target in zip(kept.unbind(2), corrupted.unbind(2), strict=True):
+            mask = step_kept if self.training else 1
+            hidden = b1.baddbmm(x, w1).relu_().mul_(mask)
+            pooled = second.mT.bmm(hidden)
+            h = b2.baddbmm(pooled, w2)
+            middle = F.linear(h, p1, c1).relu_()
+            predicted = F.linear(middle, p2, c2)
+            length = torch.linalg.vector_norm(predicted, dim=2, keepdim=True).clamp_min_(1e-12)
+            unit = predicted / length
+
+            # Each d_ is a gradient times minus the rate.
+            d_logits = (b3.baddbmm(h, w3).softmax(dim=2) - labels) * rates
+            d_predicted = (unit * (unit * target).sum(dim=2, keepdim=True) - target) * (rates / length)
+            d_h = (through_relu(d_predicted @ p2, middle) @ p1).baddbmm_(d_logits, w3.mT)
+            d_hidden = through_relu(second.bmm(d_h.bmm(w2.mT)).mul_(mask), hidden)
+            for w, b, inputs, d_outputs in ((w1, b1, x, d_hidden), (w2, b2, pooled, d_h), (w3, b3, h, d_logits)):
+                w.baddbmm_(inputs.mT, d_outputs)
+                b.add_(d_outputs.sum(dim=1, keepdim=True))
 
     def inputs(self) -> Tensor:
         """E = ĀZW + b for every node: any may be drawn into a task's pseudo-labelling."""
@@ -226,10 +246,12 @@ class XFnc(Method):
         e = self.inputs()
         x = self.mean.rows(torch.arange(len(e)), e.device)[0] @ e
         logits = []
-        for part in zip(*(t.split(TOGETHER) for t in (task.support, task.support_labels, task.query)), strict=True):
-            lessons = [self.lesson(e.detach(), x.detach(), *each) for each in zip(*part[:2], strict=True)]
-            for query, *fast in zip(part[2], *(w.split(1) for w in self.adapted(lessons)), strict=True):
+        for part in zip(
+            *(t.split(TASKS_AT_ONCE) for t in (task.support, task.support_labels, task.query)), strict=True
+        ):
+            supports = [self.extended(e.detach(), x.detach(), *each) for each in zip(*part[:2], strict=True)]
+            for query, *fast in zip(part[2], *(w.split(1) for w in self.adapted(supports)), strict=True):
                 w1, b1, w2, b2, w3, b3 = fast
                 slots, second = slots_of(self.mean.matrix, query.cpu().numpy(), e.device)
-                logits.append(b3.baddbmm(read(x.index_select(0, slots)[None], second[None], w1, b1, w2, b2, None), w3))
+                logits.append(b3.baddbmm(at_centres(x.index_select(0, slots)[None], second[None], w1, b1, w2, b2), w3))
         return torch.cat(logits)

@@ -16,13 +16,14 @@ from fsl.data.graphs.graph import Graph
 from fsl.encoders.subgraphs import induced, top_pagerank, two_hop, two_layers
 from fsl.episodes.task import Task
 from fsl.methods.base import cross_entropy
-from fsl.methods.graph import cosmic, g_meta, x_fnc
+from fsl.methods.graph import cosmic, task_subgraphs, x_fnc
 from fsl.methods.graph.g_meta import GMeta
 from fsl.methods.graph.gpn import Gpn
+from fsl.methods.graph.grace import grace_loss
 from fsl.methods.graph.meta_gnn import MetaGnn
 from fsl.methods.graph.meta_gps import MetaGps
 from fsl.methods.graph.teg import Teg, structural_features
-from fsl.methods.graph.tlp import Tlp, grace_loss
+from fsl.methods.graph.tlp import Tlp
 from fsl.methods.heads.maml import Maml
 from fsl.methods.heads.meta_inter import MetaInter
 from fsl.methods.heads.metamix import MetaMix
@@ -192,12 +193,15 @@ def test_g_meta_sees_its_subgraph_and_nothing_beyond():
     assert centre(path) == centre([*path, (2, 3)]) != centre([*path, (1, 3)])
 
 
-@pytest.mark.parametrize(("size", "most_slots", "weighted"), [(1000, 512, False), (4, 0, True)])
-def test_g_meta_in_the_supports_span_adapts_every_weight(size, most_slots, weighted, monkeypatch):
-    monkeypatch.setattr(g_meta, "MOST_SLOTS", most_slots)
+@pytest.mark.parametrize(
+    ("size", "most_products", "weighted", "dense", "steps"),
+    [(1000, 2**19, False, False, 3), (4, 0, True, False, 3), (1000, 2**19, False, True, 1), (4, 0, False, True, 2)],
+)
+def test_g_meta_in_the_supports_span_adapts_every_weight(size, most_products, weighted, dense, steps, monkeypatch):
+    monkeypatch.setattr(task_subgraphs, "MOST_PRODUCTS", most_products)
     edges = GRAPH.edge_index.numpy()
-    graph = Graph.from_edges(GRAPH.features, edges, 1 + weighted * (edges.sum(0) % 3))
-    model, (task, labels) = GMeta(graph, 3, 16, 0.3, inner_steps=3, subgraph_size=size), node_task(graph)
+    graph = Graph.from_edges(Z.numpy() if dense else GRAPH.features, edges, 1 + weighted * (edges.sum(0) % 3))
+    model, (task, labels) = GMeta(graph, 3, 16, 0.3, inner_steps=steps, subgraph_size=size), node_task(graph)
 
     def centres(nodes, w1, b1, w2, b2, w3, b3):
         each = [(v, inside(graph, two_hop(graph, np.array([v]), size).indices)) for v in nodes.tolist()]
@@ -206,7 +210,7 @@ def test_g_meta_in_the_supports_span_adapts_every_weight(size, most_slots, weigh
     plain = []
     for support, classes, query in zip(task.support, task.support_labels, task.query, strict=True):
         fast = list(model.weights)
-        for _ in range(3):
+        for _ in range(steps):
             z = centres(support, *fast)
             prototypes = class_means(z, classes, 3)
             loss = F.cross_entropy(-(z[:, None] - prototypes).square().sum(-1), classes)
@@ -258,7 +262,7 @@ def test_x_fnc_adapts_to_the_support_and_ten_true_pseudo_labels(monkeypatch):
     edges = [(u, v) for u, v in combinations(range(24), 2) if clique[u] == clique[v]]
     model = x_fnc.XFnc(graph_of(edges, F.one_hot(clique).float()), way=3, inner_steps=1)
     seen, adapted = [], model.adapted
-    monkeypatch.setattr(model, "adapted", lambda lessons: seen.append(len(lessons[0].labels)) or adapted(lessons))
+    monkeypatch.setattr(model, "adapted", lambda supports: seen.append(len(supports[0].labels)) or adapted(supports))
     support = torch.tensor([0, 1, 8, 9, 16, 17])
     model.predict(Task(support[None], clique[support][None], torch.tensor([[5]]), 3))
     nodes, labels = model.pseudo_label(model.inputs(), support.numpy(), clique[support])
@@ -293,7 +297,8 @@ def test_x_fnc_corrupts_a_tenth_of_the_nodes_and_edges_afresh_but_never_a_centre
 
 
 def test_x_fnc_adapts_tasks_together_as_dense_layers_do_one_by_one(monkeypatch):
-    monkeypatch.setattr(x_fnc, "dropout", lambda _, *shape: torch.ones(shape))
+    mask = 2.0 * (torch.arange(64) % 3 > 0)  # It drops the same columns at every node and step.
+    monkeypatch.setattr(x_fnc, "dropout", lambda _, *shape: mask.expand(shape))
     monkeypatch.setattr(x_fnc, "CORRUPTION", 0)
     # Asked for more pseudo-labels than there are, the tasks differ in size.
     model, (task, labels) = x_fnc.XFnc(GRAPH, 3, pseudo_labels=60, inner_steps=3, length=4), node_task(GRAPH, tasks=4)
@@ -302,8 +307,8 @@ def test_x_fnc_adapts_tasks_together_as_dense_layers_do_one_by_one(monkeypatch):
     ours, mean, e = model.predict(task), F.normalize(A + torch.eye(60), p=1), model.inputs()
     assert len({len(nodes) for nodes, _ in taught}) > 1
 
-    def gcn(w1, b1, w2, b2):
-        return F.linear(mean @ F.linear(mean @ e, w1, b1).relu(), w2, b2)
+    def gcn(w1, b1, w2, b2, kept=mask):
+        return F.linear(mean @ (F.linear(mean @ e, w1, b1).relu() * kept), w2, b2)
 
     plain, learned = [], [*model.f.parameters(), *model.classifier.parameters()]
     for (nodes, classes), query in zip(taught, task.query, strict=True):
@@ -313,7 +318,7 @@ def test_x_fnc_adapts_tasks_together_as_dense_layers_do_one_by_one(monkeypatch):
             agreement = F.cosine_similarity(model.predictor(h), gcn(*model.g.parameters())[nodes]).mean()
             slopes = torch.autograd.grad(F.cross_entropy(F.linear(h, *fast[4:]), classes) - agreement, fast)
             fast = [w - 0.1 * slope for w, slope in zip(fast, slopes, strict=True)]
-        plain.append(F.linear(gcn(*fast[:4])[query], *fast[4:]))
+        plain.append(F.linear(gcn(*fast[:4], kept=1)[query], *fast[4:]))
     assert_same_with_gradients(ours, torch.stack(plain), labels, [*learned, model.linear.weight])
 
 
@@ -338,14 +343,6 @@ def test_the_contrastive_losses_by_hand():
         cosmic.supervised_contrast(torch.eye(2).repeat(2, 1), torch.tensor([0, 1, 0, 1]), 1), expected
     )
     assert torch.allclose(grace_loss(torch.eye(2), torch.eye(2), 1), expected)
-
-
-def test_graces_loss_by_blocks_is_the_whole_matrixs():
-    z = F.normalize(torch.randn(300, 8)).requires_grad_()
-    plain = F.cross_entropy((z @ z.T / 0.2).fill_diagonal_(-torch.inf), torch.arange(300).roll(150))
-    ours = grace_loss(*z.chunk(2), 0.2)
-    assert torch.allclose(ours, plain)
-    assert torch.allclose(*(torch.autograd.grad(2 * loss, z)[0] for loss in (ours, plain)), atol=1e-6)
 
 
 def test_tlps_encoder_is_pygs_gcn():
