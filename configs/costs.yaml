@@ -1,6 +1,7 @@
 # From python -m experiments.costs: CPU seconds for a training episode and a scored one, on cora70.
-# The yardstick is a fixed loop's time on the same core. They only foretell a table's length, and order its cells.
-yardstick: 0.0578
+# reference_time is a fixed loop's time on the same core, and best_step comes from the stored schedule_full table.
+# These figures are used only to estimate a table's time and to order its cells.
+reference_time: 0.0578
 graph:
   fsl.methods.ProtoNet: [0.0038, 0.00099]
   fsl.methods.Maml: [0.0016, 0.0014]
@@ -27,4 +28,5 @@ graph:
   fsl.methods.SoftKMeans: [0.0, 0.036]
   fsl.methods.Bavardage: [0.0, 0.049]
   fsl.methods.Tim: [0.0, 1.8]
+best_step: {fsl.methods.ProtoNet: 190, fsl.methods.Maml: 260, fsl.methods.MetaMix: 50, fsl.methods.Mlti: 1000, fsl.methods.MetaInter: 800, fsl.methods.MetaGnn: 300, fsl.methods.Gpn: 410, fsl.methods.GMeta: 620, fsl.methods.MetaGps: 100, fsl.methods.XFnc: 900, fsl.methods.Cosmic: 10, fsl.methods.Tlp: 690}
 trained_once: [fsl.methods.Tlp]

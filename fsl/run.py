@@ -9,19 +9,18 @@ Settings are key=value. Add --cfg job to print every key that a command has, wit
 The same command with the same out= resumes.
 """
 
-import os
 from typing import Any
 
 from fsl.app import cli, jobs
 from fsl.app.reports.summary import run_summary
+from fsl.app.runs.start import is_first_process
 from fsl.app.settings.groups import GROUPS
 from fsl.app.settings.schema import RunConfig
 
 
 def _job(overrides: dict[str, Any]) -> int:
     results = jobs.run(overrides)
-    ranks = ("RANK", "LOCAL_RANK", "NODE_RANK", "SLURM_PROCID") if results["hardware"]["processes"] > 1 else ()
-    if not any(int(os.environ.get(name, 0)) for name in ranks):
+    if results["hardware"]["processes"] == 1 or is_first_process():
         print(run_summary(results))
     return 0
 

@@ -1,4 +1,4 @@
-"""What the commands share: reading words, and ending with a message rather than a traceback."""
+"""What the commands share: parsing the command line, and ending with a message rather than a traceback."""
 
 import io
 import logging
@@ -59,7 +59,7 @@ def main(
     groups: Sequence[str] = (),
     words: Sequence[str] | None = None,
 ) -> NoReturn:
-    """Run `job` on the command line's settings. `show` gives the config for --cfg, and the rest the help."""
+    """Run `job` on the command line's settings. `show` gives the config for --cfg. The rest is for --help."""
     words = list(sys.argv[1:] if words is None else words)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows cannot encode every sign in a table.
         sys.stdout.reconfigure(errors="replace")

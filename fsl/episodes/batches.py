@@ -17,12 +17,12 @@ CPU = torch.device("cpu")
 class TrainingBatch:
     """The episodes of one step, as raw items."""
 
-    step: int  # its place in the stream, from 0
+    step: int  # its index in the stream, from 0
     seed: int  # for the step's own random draws, such as dropout and mixup
     task: Task
     query_labels: Tensor
-    validation_tasks: Callable[[int, torch.device], tuple[Task, Tensor]]  # so many of them, for a bilevel method
-    weight: float = 1.0  # evens out ranks that hold unequal shares of a step
+    validation_tasks: Callable[[int, torch.device], tuple[Task, Tensor]]  # draws that many, for a bilevel method
+    weight: float = 1.0  # corrects for ranks that hold unequal shares of a step
 
     def to(self, device: torch.device) -> Self:
         return replace(self, task=self.task.to(device), query_labels=send(self.query_labels, device))
@@ -49,7 +49,7 @@ class EvaluationBatch:
 
     @property
     def task(self) -> Task:
-        """As raw items."""
+        """The episodes as a task of raw items."""
         return self.episodes.task().map(lambda ids: self.items.inputs(ids, CPU))
 
     @property

@@ -37,7 +37,7 @@ class Episodes:
         return type(self)(*(field[tasks] for field in vars(self).values()))
 
     def renamed(self, ids: Tensor) -> Self:
-        """With label k of task t as ids[t, k]. The items keep their places, by which encoders cache their rows."""
+        """Change label k of task t to ids[t, k]. The items keep their order, on which the encoders' caches rely."""
         labelled = self.support_labels != UNLABELLED
         return replace(
             self,
@@ -47,10 +47,10 @@ class Episodes:
         )
 
     def task(self) -> Task:
-        """What a method may see of them, with indices for items."""
+        """The episodes without their query labels, with indices as the items."""
         return Task.unchecked(self.support, self.support_labels, self.query, self.way)
 
     def sha256(self) -> str:
-        """Equal for two runs only if they were asked the same questions."""
+        """A hash that is equal for two runs only if their episodes are."""
         fields = torch.cat([self.support, self.support_labels, self.query, self.query_labels], dim=1)
         return hashlib.sha256(fields.numpy().astype("<i8").tobytes()).hexdigest()

@@ -60,7 +60,7 @@ class Sampler:
         return chosen, support, support_labels, query, query_labels
 
     def _query_counts(self, spare: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """How many of the way × query queries each class gets, none more than it has to spare."""
+        """How many of the way × query queries each class gets, within the items that it has left after its support."""
         # With nothing to spare, the balanced counts are the only ones that redrawing could reach.
         if self.protocol == "balanced" or spare.sum() == self.way * self.query:
             return np.full(self.way, self.query)

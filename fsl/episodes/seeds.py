@@ -1,4 +1,4 @@
-"""Randomness as a pure function of where it is used, so that no run has generator state to save."""
+"""Seeds derived from a key such as (seed, split, index), so that a run has no generator state to save."""
 
 import hashlib
 

@@ -11,11 +11,11 @@ from torch.utils._pytree import GetAttrKey, register_pytree_node
 from fsl.errors import FslError
 
 TENSORS = ("support_labels", "support", "query")  # An export's guards confuse a name with one that it begins.
-DARKEST = 8  # No photo's brightest pixel is below this, but those scaled to 1, or normalised, all are.
+DARKEST = 8  # A photo's brightest pixel is above this, unless the photo was scaled to 1 or normalised.
 
 
 def send(tensor: Tensor, device: torch.device) -> Tensor:
-    """Without waiting for the work that a GPU has queued."""
+    """Move a tensor to the device, without waiting for the work that a GPU has queued."""
     return tensor.to(device, non_blocking=device.type == "cuda")
 
 
@@ -68,7 +68,7 @@ class Task:
 
     @classmethod
     def unchecked(cls, support: Tensor, support_labels: Tensor, query: Tensor, way: int) -> Self:
-        """For tensors that are known to be right. The checks read them, for which a GPU would have to stop."""
+        """Build a task from tensors that are known to be valid. The checks would make a GPU synchronise."""
         task = object.__new__(cls)
         vars(task).update(support=support, support_labels=support_labels, query=query, way=way)
         return task
@@ -79,7 +79,7 @@ class Task:
         return torch.cat([self.support, self.query], dim=1)
 
     def to(self, device: torch.device) -> Self:
-        """Node ids stay on the CPU, where an encoder looks up the rows that it holds for them."""
+        """Node ids stay on the CPU, where an encoder uses them to look up rows."""
         support, query = (x if x.dtype == torch.long else send(x, device) for x in (self.support, self.query))
         return self.unchecked(support, send(self.support_labels, device), query, self.way)
 

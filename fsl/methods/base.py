@@ -18,48 +18,48 @@ from fsl.errors import FslError, term
 
 
 class Method(nn.Module):
-    """A few-shot classifier, in two halves.
+    """A few-shot classifier: `embed` turns items into vectors, and `forward` classifies each task's queries.
 
     `embed` treats each item alone, so evaluation runs it once per item. `forward` and `loss` receive
     tasks of those embeddings. A method with no trainable parameter is scored without training.
 
-    A head passes its `encoder` on to this class, and then finds it as `self.encoder`, with its width as `dim`. It
+    A head passes its `encoder` to this class, and can then use it as `self.encoder`, with its width as `dim`. It
     runs on graphs, images and saved features alike. A graph method takes a `graph`, and may embed in its own way.
 
     Dimension names: tasks, way, supports (all classes' together), queries (likewise), items, dim.
 
     Args:
-        encoder: any module from items to vectors that has a `dim`, or a graph, which stands for `usual_encoder` on it.
-            Images reach it scaled by its own `mean` and `std`, or else by ImageNet's. Wrap it in a `FrozenEncoder` to
+        encoder: any module from items to vectors that has a `dim`, or a graph, for which `usual_encoder` builds one.
+            Images are normalised by its own `mean` and `std`, or else by ImageNet's. Wrap it in a `FrozenEncoder` to
             train the head alone.
     """
 
     version: int = 1
-    """Raised whenever one of our methods comes to behave differently, so that no stored result of it is reused."""
+    """Increase it when a built-in method's behaviour changes, so that its stored results are not reused."""
 
     transductive: bool = False
     """Whether a query's answer may depend on the other queries."""
 
     sees: tuple[str, ...] = ()
-    """The invariances that it lacks, among "query_order" and "class_order"."""
+    """What its answers depend on although they should not, among "query_order" and "class_order"."""
 
     way: int | None = None
-    """Set by a method that has one output for each class, and so serves no other number."""
+    """Set by a method that has one output for each class, and so works for no other number of classes."""
 
     needs_balanced_training: bool = False
     """Whether its loss needs equally many queries of each class."""
 
     needs_features: bool = True
-    """If not, it can work on a graph's edges alone."""
+    """If false, it can work on a graph's edges alone."""
 
     learns_from_tasks: bool = True
-    """If not, one training serves every size of pool, and is kept in the cache."""
+    """If false, it is trained once for all pool sizes, and that training is cached."""
 
     leaves_weights_unused: bool = False
-    """Whether a step's loss may not reach some weights, which DDP must then be told to look for."""
+    """Whether a step's loss may leave some weights without a gradient. DDP is then told to look for them."""
 
     training_settings: tuple[str, ...] = ()
-    """The arguments that affect training alone. Weights are refused by a method that differs in any other."""
+    """The arguments that affect training alone. A checkpoint is rejected if any other argument differs."""
 
     encoder: Encoder
 
@@ -77,13 +77,13 @@ class Method(nn.Module):
 
     @classmethod
     def usual_encoder(cls, graph: Graph) -> Encoder:
-        """What a graph stands for, in the place of an encoder. By default it is a two-hop `Sgc`, 64 wide."""
+        """The encoder to use when a graph is passed instead of one. By default it is a two-hop `Sgc`, 64 wide."""
         return Sgc(graph, 64, hops=2)
 
     def embed(self, items: Tensor) -> Tensor:
         """Node ids, images or saved vectors, (items, ...) → (items, dim). By default it is the encoder.
 
-        A method that passes no encoder on and keeps this default receives the items themselves in `forward`.
+        A method that has no encoder and keeps this default receives the items themselves in `forward`.
         """
         return self.encoder(items) if self._encodes else items
 
@@ -119,7 +119,7 @@ class Method(nn.Module):
                 f"{name} has one output for each of {self.way} classes, so it cannot do {task.way} ({term('way')})."
             )
         if self.needs_balanced_training and task.train_queries != "balanced":
-            raise FslError(f"{name} mixes tasks place by place. Set {term('train_queries')}=balanced.")
+            raise FslError(f"{name} mixes tasks position by position. Set {term('train_queries')}=balanced.")
 
     def tasks_at_once(self, items: int) -> int:
         """How many tasks of this many items evaluation may pass to `forward` together."""
@@ -139,7 +139,7 @@ class Method(nn.Module):
 
 
 class TrainingFree(Method):
-    """A head with nothing to learn. It takes its encoder to be trained already, and works on a frozen copy."""
+    """A head with nothing to learn. It assumes that its encoder is trained already, and works on a frozen copy."""
 
     def __init__(self, encoder: nn.Module | Graph, normalise: bool = True) -> None:
         super().__init__(encoder if isinstance(encoder, Graph) else frozen(encoder, normalise=normalise))
@@ -154,7 +154,7 @@ def frozen(encoder: nn.Module, *, normalise: bool = True) -> Encoder:
 
 
 def one_of(graph: Graph | nn.Module | None, encoder: nn.Module | None) -> Graph | nn.Module:
-    """For a head whose first argument is a graph or an encoder, and which also takes `encoder=`."""
+    """Return whichever was given, for a head that takes a graph or an encoder first, and also `encoder=`."""
     if encoder is None and graph is not None:
         return graph
     if encoder is None or isinstance(graph, nn.Module):
@@ -163,7 +163,7 @@ def one_of(graph: Graph | nn.Module | None, encoder: nn.Module | None) -> Graph 
 
 
 def refuse_beside(encoder: Encoder, **settings: tuple[Any, Any]) -> None:
-    """Each setting comes with its default. It shapes the method's own encoder, and so would be ignored beside this."""
+    """Reject settings of the method's own encoder, which `encoder` replaces. Each is given as (value, default)."""
     for name, (value, default) in settings.items():
         if value != default and (name, value) != ("hidden", encoder.dim):
             raise FslError(

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import torch
 import torch.distributed as dist
 from torch import Tensor
 
+from fsl.console import waiting
 from fsl.data.loaders import rank_and_size
 from fsl.episodes.batches import EvaluationBatch, ItemSet
 from fsl.episodes.seeds import seed_torch
+from fsl.episodes.task import send
 from fsl.errors import FslError, term
 from fsl.hardware import full_precision
 from fsl.methods.base import Method
@@ -23,10 +26,14 @@ def evaluating(device: torch.device) -> Iterator[None]:
         yield
 
 
-def _spread(function: Callable[[Tensor], Tensor], pieces: Sequence[Tensor]) -> list[Tensor]:
-    """Deal the pieces out, and give every rank all the results in order."""
+def _spread(title: str, function: Callable[[Tensor], Tensor], pieces: Sequence[Tensor]) -> list[Tensor]:
+    """Divide the pieces among the ranks, and give every rank all the results in order."""
     rank, size = rank_and_size()
-    mine = [function(piece) for piece in pieces[rank::size]]
+    mine = []
+    with waiting(title, sum(map(len, pieces[rank::size])), show=rank == 0) as update:
+        for piece in pieces[rank::size]:
+            mine.append(function(piece))
+            update(advance=len(piece))
     if size == 1:
         return mine
     everyone: list[Any] = [None] * size
@@ -34,8 +41,13 @@ def _spread(function: Callable[[Tensor], Tensor], pieces: Sequence[Tensor]) -> l
     return [everyone[i % size][i // size] for i in range(len(pieces))]
 
 
+def _looked_up(embeddings: Tensor, ids: Tensor, wanted: Tensor) -> Tensor:
+    """The embeddings of the wanted items. `index_select` copies rows much faster than indexing does."""
+    return embeddings.index_select(0, send(torch.searchsorted(ids, wanted), embeddings.device))
+
+
 class Evaluator:
-    """Keeps the embeddings of a loader's items, so use one only while the weights stay as they are."""
+    """Caches the embeddings of a loader's items. Make a new one whenever the weights change."""
 
     def __init__(self) -> None:
         self._embeddings: dict[ItemSet, Tensor] = {}
@@ -43,7 +55,7 @@ class Evaluator:
     def _embed(self, method: Method, items: ItemSet, device: torch.device) -> Tensor:
         if items not in self._embeddings:
             pieces = items.ids.clone().split(items.at_once or len(items.ids))
-            x = torch.cat(_spread(lambda ids: method.embed(items.inputs(ids, device)).cpu(), pieces))
+            x = torch.cat(_spread("Embedding", lambda ids: method.embed(items.inputs(ids, device)).cpu(), pieces))
             # A method that adapts its encoder to each task passes node ids through.
             self._embeddings[items] = x.to(device) if x.is_floating_point() else x
         return self._embeddings[items]
@@ -61,7 +73,7 @@ class Evaluator:
                 if embeddings is None:
                     pieces.append(method.predict(task))
                 else:
-                    pieces.append(method(task.map(lambda wanted: embeddings[torch.searchsorted(ids, wanted)])))
+                    pieces.append(method(task.map(partial(_looked_up, embeddings, ids))))
             logits = torch.cat(pieces)
         if logits.isnan().any():
             rate = term("the optimizer's lr")

@@ -48,8 +48,8 @@ class FewShotModule(LightningModule):
     Attributes:
         scores: the latest evaluation's scores for each episode, by their prefix.
         logs_every_step: if false, `train/loss` is logged only at the steps that loggers read, and callbacks see the
-            last of those. Logging costs as much as a small graph method's loss.
-        image_size: the side to which `classify` brings images. A command's checkpoint sets it.
+            latest such value. Logging costs as much as a small graph method's loss.
+        image_size: the size to which `classify` resizes images. A command's checkpoint sets it.
     """
 
     def __init__(
@@ -110,7 +110,7 @@ class FewShotModule(LightningModule):
         """Logits for one task, (queries, classes), with the classes in the sorted order of their labels.
 
         Items are node ids, vectors, or images (items, 3, height, width) with values from 0 to 255, or as floats from 0
-        to 1. Labels are any numbers or names, and classes may have unequal supports. It answers as in eval mode.
+        to 1. Labels are any numbers or names, and classes may have unequal supports. It runs in eval mode.
 
         >>> from fsl.encoders import Vectors
         >>> from fsl.methods import NearestMean
@@ -182,7 +182,7 @@ class FewShotModule(LightningModule):
         return bool(every) and (step % every == 0 or step == self.trainer.max_steps)
 
     def _serve(self, loaders: Any) -> list[EpisodeDataModule]:
-        """Have the loaders' data modules serve this method, whether or not the Trainer was given them."""
+        """Connect the loaders' data modules to this method, whether or not the Trainer was given them."""
         each = (
             loaders.values()
             if isinstance(loaders, dict)
@@ -200,7 +200,7 @@ class FewShotModule(LightningModule):
         for data in self._serve(self.trainer.train_dataloader):
             remember(self.method.seen_classes, data)
         if isinstance(encoder := getattr(self.method, "encoder", None), FrozenEncoder):
-            encoder.keeps_centre = True  # The head learns on features that are centred so.
+            encoder.keeps_centre = True  # The head is trained with this centre, so it must not change.
 
     def on_validation_start(self) -> None:
         for data in self._serve(self.trainer.val_dataloaders):
@@ -244,25 +244,25 @@ class FewShotModule(LightningModule):
             self._metrics[batch.name] = EpisodeScores(batch.episodes.way).to(self.device)
         self._metrics[batch.name].update(predictions, batch.query_labels.to(self.device), batch.first)
 
-    def _forget(self) -> None:
+    def _reset_evaluation(self) -> None:
         self._evaluator, self._metrics = Evaluator(), {}
 
     def _log_scores(self) -> None:
         self.scores = {name: metric.scores() for name, metric in self._metrics.items()}
-        self._forget()
+        self._reset_evaluation()
         for name, scores in self.scores.items():
             for metric in METRICS:
                 shown = (name, metric) == ("val", "accuracy")
                 self.log(f"{name}/{metric}", scores.mean(metric), prog_bar=shown, sync_dist=True, reduce_fx="max")
 
     def on_validation_epoch_start(self) -> None:
-        self._forget()
+        self._reset_evaluation()
 
     def on_test_epoch_start(self) -> None:
-        self._forget()
+        self._reset_evaluation()
 
     def on_predict_epoch_start(self) -> None:
-        self._forget()
+        self._reset_evaluation()
 
     def on_validation_epoch_end(self) -> None:
         self._log_scores()
@@ -271,4 +271,4 @@ class FewShotModule(LightningModule):
         self._log_scores()
 
     def on_predict_epoch_end(self) -> None:
-        self._forget()
+        self._reset_evaluation()

@@ -7,14 +7,14 @@ from typing import Any
 from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import ProgressBar
 
-from fsl.console import console, duration, progress, say
+from fsl.console import console, duration, progress, say, waiting
 
-WORTH_STATING = 20  # seconds; the length of a shorter stage is not foretold
+LONG_STAGE = 20  # seconds; the expected time of a shorter stage is not printed
 LINE_EVERY = 60
 
 
 class StageBar(ProgressBar):
-    """Our bar on standard error, under the stage's title, and counting steps from the first of all."""
+    """A progress bar on standard error, with the stage's title. A resumed stage counts its earlier steps too."""
 
     def __init__(self, title: str) -> None:
         super().__init__()
@@ -27,7 +27,7 @@ class StageBar(ProgressBar):
         self._update(completed=trainer.global_step)
         if time.monotonic() - self._noted > 1:  # Reading the loss stalls a GPU.
             self._noted = time.monotonic()
-            self._update(note=", ".join(_news(trainer)))
+            self._update(note=", ".join(_latest(trainer)))
 
     def on_train_end(self, *_: Any) -> None:
         self._open.close()
@@ -36,7 +36,7 @@ class StageBar(ProgressBar):
         self._open.close()
 
 
-def _news(trainer: Trainer, *more: str) -> list[str]:
+def _latest(trainer: Trainer, *more: str) -> list[str]:
     loss, best = trainer.callback_metrics.get("train/loss"), _best(trainer)
     return [*([] if loss is None else [f"loss {loss:.3f}"]), *more, *([f"best {best}"] if best else [])]
 
@@ -49,35 +49,60 @@ def _best(trainer: Trainer) -> str | None:
     return f"{max(known):.1%}" if (known := [float(score) for score in scores if score is not None]) else None
 
 
-class Commentary(Callback):
-    """States the expected time. A log file shows no bar, so there it writes a line each minute and each validation."""
+class EvaluationBar(Callback):
+    """Shows the progress of a validation or a test that takes more than a few seconds."""
+
+    def __init__(self) -> None:
+        self._open = ExitStack()
+
+    def _start(self, title: str, loader: Any) -> None:
+        self._update = self._open.enter_context(waiting(title, sum(len(batch.episodes) for batch in loader)))
+
+    def on_validation_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._start("Scoring the validation episodes", trainer.val_dataloaders)
+
+    def on_test_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._start("Scoring the test episodes", trainer.test_dataloaders)
+
+    def _advance(self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, *_: Any) -> None:
+        self._update(advance=len(batch.episodes))
+
+    def _end(self, *_: Any) -> None:
+        self._open.close()
+
+    on_validation_batch_end = on_test_batch_end = _advance
+    on_validation_end = on_test_end = on_exception = _end
+
+
+class StageLog(Callback):
+    """Prints the expected time. Without a bar, it prints a line each minute, and optionally at each validation."""
 
     def __init__(self, title: str, *, at_each_validation: bool) -> None:
         self.title, self.at_each_validation = title, at_each_validation
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._first = trainer.global_step
-        self._started = self._spoke = time.monotonic()
+        self._started = self._printed = time.monotonic()
 
     def on_train_batch_end(self, trainer: Trainer, pl_module: LightningModule, *_: Any) -> None:
         now, taken, left = time.monotonic(), trainer.global_step - self._first, trainer.max_steps - self._first
         on_cpu = pl_module.device.type == "cpu"
-        # The first step is slowed by allocation. A GPU's are queued, so more of them are timed.
+        # The first step is slowed by allocation. A GPU queues its steps, so we time more of them.
         if taken == 1:
             self._started = now
         elif taken == min(2 if on_cpu else 20, left):
             expected = (now - self._started) / (taken - 1) * left
-            if expected > WORTH_STATING or self.at_each_validation:
+            if expected > LONG_STAGE or self.at_each_validation:
                 device = "CPU" if on_cpu else "device"
                 say(f"Expected time on this {device}: about {duration(expected)} for {left:,} steps, plus validation.")
-        if now - self._spoke > LINE_EVERY:
-            self._speak(trainer)
+        if now - self._printed > LINE_EVERY:
+            self._print_line(trainer)
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if self.at_each_validation and trainer.state.fn == "fit" and not trainer.sanity_checking:
-            self._speak(trainer, f"validation {trainer.callback_metrics['val/accuracy']:.1%}")
+            self._print_line(trainer, f"validation {trainer.callback_metrics['val/accuracy']:.1%}")
 
-    def _speak(self, trainer: Trainer, *news: str) -> None:
-        self._spoke = time.monotonic()
+    def _print_line(self, trainer: Trainer, *more: str) -> None:
+        self._printed = time.monotonic()
         if not (console.is_terminal and trainer.progress_bar_callback):
-            say(f"{self.title}, step {trainer.global_step}: {', '.join(_news(trainer, *news))}")
+            say(f"{self.title}, step {trainer.global_step}: {', '.join(_latest(trainer, *more))}")

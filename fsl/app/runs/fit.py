@@ -1,4 +1,4 @@
-"""Taking a stage from wherever it stands to its end, through Lightning's Trainer."""
+"""Training one stage with Lightning's Trainer, from its start or from its last checkpoint."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
@@ -13,7 +13,7 @@ from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
 from fsl.app.results import has_step_0, write_metrics
 from fsl.app.runs import checkpoints
 from fsl.app.runs.checkpoints import BEST, LAST, Checkpoint
-from fsl.app.runs.display import Commentary
+from fsl.app.runs.display import EvaluationBar, StageLog
 from fsl.app.runs.history import History, Pace, as_row
 from fsl.app.runs.provenance import run_identity
 from fsl.app.runs.ranks import Ranks
@@ -40,7 +40,7 @@ TASK_ONLY = ("test_data", "task.train_tasks", "task.queries", "task.test_episode
 
 @dataclass(frozen=True)
 class Stage:
-    """One stretch of training, with a folder of its own."""
+    """One period of training, such as pre-training, with its own folder."""
 
     title: str
     folder: Path
@@ -52,6 +52,7 @@ class Stage:
     shape: Shape
     logger: RunLogger | None
     shared: SharedScores = field(default_factory=SharedScores)
+    run_folder: Path | None = None  # of a run that waits for this stage in the cache; it gets metrics.csv too
 
     @property
     def takes_steps(self) -> bool:
@@ -72,7 +73,7 @@ class Outcome(NamedTuple):
 
 
 class _Fit(Callback):
-    """A stage's Lightning objects, set to where its folder says that it stands."""
+    """A stage's Lightning objects, restored from the checkpoints in its folder."""
 
     def __init__(self, stage: Stage, last: Checkpoint | None, best: Checkpoint | None) -> None:
         config, progress = stage.config, last["fsl"]["progress"] if last else {}
@@ -95,9 +96,9 @@ class _Fit(Callback):
             MONITOR, patience=config.patience or 0, mode="max", check_on_train_epoch_end=False
         )
         if best and best["fsl"]["val"]:
-            # best.ckpt is the truth. Lightning would forget it in a folder that has moved, or if it is ahead of last.
+            # Trust best.ckpt. Lightning would forget its score if the folder has moved, or if last.ckpt is older.
             self._set_best(best["fsl"]["val"]["accuracy"])
-        # Step 0 sets no bar for patience, so a method that dips before it rises is not cut short.
+        # Early stopping ignores step 0, so a method whose accuracy dips before it rises is not stopped.
         waited = {
             "wait_count": progress.get("checks_since_best", 0),
             "best_score": torch.tensor(progress.get("best_accuracy", -1.0)),
@@ -106,14 +107,14 @@ class _Fit(Callback):
 
     def _set_best(self, accuracy: float) -> None:
         score, path = torch.tensor(accuracy), str(self.stage.folder / BEST)
-        leader = {"best_model_score": score, "kth_value": score, "best_model_path": path, "kth_best_model_path": path}
-        self.best.load_state_dict(self.best.state_dict() | leader | {"best_k_models": {path: score}})
+        state = {"best_model_score": score, "kth_value": score, "best_model_path": path, "kth_best_model_path": path}
+        self.best.load_state_dict(self.best.state_dict() | state | {"best_k_models": {path: score}})
 
     @property
     def has_steps_left(self) -> bool:
         config = self.stage.config
-        tired = config.patience is not None and self.patience.wait_count >= config.patience
-        return self.stage.method.trains and self.steps < config.trainer.max_steps and not tired
+        stopped_early = config.patience is not None and self.patience.wait_count >= config.patience
+        return self.stage.method.trains and self.steps < config.trainer.max_steps and not stopped_early
 
     @property
     def is_scored(self) -> bool:
@@ -127,10 +128,11 @@ class _Fit(Callback):
             self.val = self.module.scores["val"].summary()
 
     def complete(self, checkpoint: Checkpoint, path: Path) -> Checkpoint:
-        """Lightning's checkpoint with our record. The callbacks' states follow from that."""
+        """Lightning's checkpoint with our record. The callbacks' states are rebuilt from that record."""
         record = self.stage.record() | {"val": self.val}
         if path.name == LAST:
-            write_metrics(self.stage.folder, self.history.rows)
+            for folder in filter(None, [self.stage.folder, self.stage.run_folder]):
+                write_metrics(folder, self.history.rows)
             record["progress"] = {
                 "seconds": self.pace.seconds,
                 "history": self.history.rows,
@@ -142,7 +144,7 @@ class _Fit(Callback):
 
     def _trainer(self, callbacks: Sequence[Callback], loggers: list[Any]) -> Trainer:
         stage, files = self.stage, checkpoints.RunFiles(self.last, self.complete)
-        callbacks = [self, StopOnNonFiniteLoss(), *callbacks, self.best]
+        callbacks = [self, StopOnNonFiniteLoss(), EvaluationBar(), *callbacks, self.best]
         return make_trainer(stage.config, stage.ranks, stage.folder, stage.title, callbacks, [files], loggers)
 
     @property
@@ -151,7 +153,7 @@ class _Fit(Callback):
 
     def train(self) -> None:
         stage, resume = self.stage, ExactResume(self.stage.folder / LAST, self.stage.config.save_every)
-        callbacks = [self.pace, Commentary(stage.title, at_each_validation=stage.config.backbone is not None)]
+        callbacks = [self.pace, StageLog(stage.title, at_each_validation=stage.config.backbone is not None)]
         callbacks += [*[self.patience] * bool(stage.config.patience), ExitOnSignal(resume), resume]
         self.module.train()  # A user's backbone may come in eval mode.
         trainer = self._trainer(callbacks, self._loggers)
@@ -176,11 +178,11 @@ class _Fit(Callback):
     def validate_untrained(self) -> None:
         """Make step 0 a candidate, while the method still has those weights. ModelCheckpoint saves only in a fit."""
         stage, reached = self.stage, (self.steps, self.val)
-        row, leading, self.steps = self.score(), self.best.best_model_score, 0
+        row, best_score, self.steps = self.score(), self.best.best_model_score, 0
         self.history.rows.insert(0, as_row(row, -1))
         if stage.logger:
             stage.logger.log_metrics(row, -1)
-        if leading is None or torch.tensor(self.val["accuracy"]) >= leading:  # The earlier step wins a tie.
+        if best_score is None or torch.tensor(self.val["accuracy"]) >= best_score:  # The earlier step wins a tie.
             self._set_best(self.val["accuracy"])
             if stage.ranks.leads:
                 weights = checkpoints.of_weights(stage.method.state_dict())
@@ -197,8 +199,8 @@ class _Fit(Callback):
             for logger in self._loggers:
                 logger.log_metrics(row, self.steps - 1)
         if stage.ranks.leads:
-            weights, leading = checkpoints.of_weights(stage.method.state_dict()), self.best.best_model_score
-            if leading is None or torch.tensor(self.val["accuracy"]) > leading:
+            weights, best_score = checkpoints.of_weights(stage.method.state_dict()), self.best.best_model_score
+            if best_score is None or torch.tensor(self.val["accuracy"]) > best_score:
                 checkpoints.save(self.complete(weights, Path(BEST)), stage.folder / BEST)
             checkpoints.save(self.complete(self.last or weights, Path(LAST)), stage.folder / LAST)
 
@@ -217,13 +219,13 @@ def _stored(stage: Stage) -> tuple[Checkpoint | None, Checkpoint | None]:
 
 
 def fit(stage: Stage) -> Outcome:
-    """Leaves the best weights in `stage.method`. It must come untrained, and those weights are a candidate too."""
+    """Train an untrained method, and leave its best weights in it. The initial weights are a candidate too."""
     ranks, method = stage.ranks, stage.method
     last, best = ranks.share(_stored(stage) if ranks.leads else (None, None))
     resumed_from = last["global_step"] if last else None
     if resumed_from == 0 and stage.takes_steps:
         last = best = None  # That last.ckpt has no optimiser to resume.
-    if stage.takes_steps:  # Even step 0 may come to be chosen.
+    if stage.takes_steps:  # This holds even if step 0 turns out to be the best.
         remember(method.seen_classes, stage.data)
     fitting = _Fit(stage, last, best)
     if stage.takes_steps and not has_step_0(fitting.history.rows):
@@ -242,15 +244,16 @@ def fit(stage: Stage) -> Outcome:
 
 
 def training_sha256(data: EpisodeDataModule) -> str:
-    """Of all the data that training sees."""
+    """A hash of all the data that training sees."""
     return digest([data.dataset.sha256, data.classes["train"], data.classes["val"]])
 
 
 def adopt_shared_training(stage: Stage) -> None:
-    """Train in the cache, or find that done, and copy the outcome in. It is the same for every pool and test set."""
+    """Train in the cache, unless that is done, and copy the checkpoints. They serve every pool size and test set."""
     config, leads = stage.config, stage.ranks.leads
     key = without(run_identity(config, training_sha256(stage.data)), *TASK_ONLY) | {"steps": config.trainer.max_steps}
-    shared = replace(stage, folder=cache_dir() / "pretrained" / f"{config.method.name}-{digest(key)[:12]}")
+    folder = cache_dir() / "pretrained" / f"{config.method.name}-{digest(key)[:12]}"
+    shared = replace(stage, folder=folder, run_folder=stage.folder)
     with locked(shared.folder, wait=True) if leads else nullcontext():
         fit(shared)
         for name, theirs in zip((BEST, LAST), _stored(shared)[::-1], strict=True) if leads else ():

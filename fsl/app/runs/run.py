@@ -17,6 +17,7 @@ from torch import Tensor
 from fsl.app import results as records
 from fsl.app.runs import checkpoints
 from fsl.app.runs.build import RunData, build_method, fresh_method, open_data, restore_method
+from fsl.app.runs.display import EvaluationBar
 from fsl.app.runs.fit import Stage, adopt_shared_training, fit
 from fsl.app.runs.folder import claim, default_folder
 from fsl.app.runs.pretraining import prepare_backbone
@@ -27,7 +28,7 @@ from fsl.app.runs.tracking import RunLogger, tracking_run
 from fsl.app.runs.trainer import make_module, make_trainer
 from fsl.app.settings.schema import RunConfig
 from fsl.app.settings.terms import KEYS
-from fsl.console import say, silenced
+from fsl.console import say, silenced, waiting
 from fsl.episodes.episodes import Episodes
 from fsl.errors import using_terms
 from fsl.files import locked
@@ -36,6 +37,7 @@ from fsl.methods.base import Method
 from fsl.training.callbacks.signals import ExitOnSignal
 
 LIBRARIES = ("fsl", "torch", "lightning", "torch-geometric", "torchmetrics", "numpy", "scipy", "pillow")
+SMALL_GRAPH = 100_000  # nodes; on a larger graph, a lower peak of memory matters more than the speed of reusing it
 
 
 @using_terms(KEYS)
@@ -49,12 +51,13 @@ def run(
     with ExitStack() as stack:
         stack.enter_context(using_threads(config.threads))
         stack.enter_context(warnings.catch_warnings())
-        warnings.filterwarnings("ignore", "Checkpoint directory .* is not empty")  # `claim` sees that it is ours.
+        warnings.filterwarnings("ignore", "Checkpoint directory .* is not empty")  # `claim` checks the folder.
         if not fabric.is_global_zero:
             stack.enter_context(silenced())
-        # Whatever can be refused is refused here, before there are other processes or a folder.
-        data = open_data(config, saved)
-        method = restore_method(saved, data) if saved else fresh_method(data)
+        # Check everything here, before other processes start or a folder is made.
+        with waiting("Preparing the data and the method"):
+            data = open_data(config, saved)
+            method = restore_method(saved, data) if saved else fresh_method(data)
         data.check(method)
         key = run_identity(config, data.sha256)
         key |= {"checkpoint (contents)": weights_sha256(method)} if saved else {}
@@ -72,7 +75,8 @@ def run(
             return {**done, "out": str(folder)}
 
         say(f"Run folder: {folder}")
-        if config.backbone and ranks.device.type == "cpu":
+        small_graph = config.data.kind == "graph" and len(data.source.dataset.inputs) <= SMALL_GRAPH
+        if (config.backbone or small_graph) and ranks.device.type == "cpu":
             stack.enter_context(keeping_freed_memory())
         logger = stack.enter_context(tracking_run(config, folder, enabled=ranks.leads))
         if saved:
@@ -124,7 +128,10 @@ def _test(method: Method, data: RunData, ranks: Ranks, folder: Path) -> dict[str
     config, task = data.config, data.config.task
     tested: dict[str, Any] = {"episodes_sha256": None, "test": None, "protocols": {}, "confusion": None}
     if task.test_episodes:  # Tuning leaves the test classes unseen.
-        module, trainer = make_module(method, config), make_trainer(config, ranks, folder, "", [ExitOnSignal()], [], [])
+        module, trainer = (
+            make_module(method, config),
+            make_trainer(config, ranks, folder, "", [ExitOnSignal(), EvaluationBar()], [], []),
+        )
         trainer.test(module, datamodule=data.target, verbose=False)
         scores, episodes = module.scores["test"], trainer.test_dataloaders.sets["test"]  # type: ignore[union-attr]
         per_episode = {metric: values.tolist() for metric, values in scores.per_episode.items()}
@@ -156,7 +163,7 @@ def _results(method: Method, data: RunData, ranks: Ranks, training: dict[str, An
 
 
 def confusion(predictions: Tensor, episodes: Episodes, names: Sequence[str]) -> dict[str, dict[str, int]]:
-    """How often each class was taken for each, by their names in the data set."""
+    """How often each true class got each predicted class, by their names in the data set."""
     classes = (episodes.classes.gather(1, each).flatten().tolist() for each in (episodes.query_labels, predictions))
     counts: dict[str, dict[str, int]] = {}
     for (truth, taken), count in sorted(Counter((names[a], names[b]) for a, b in zip(*classes, strict=True)).items()):

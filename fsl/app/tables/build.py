@@ -4,10 +4,10 @@ PyTorch is imported only for the kinds that need it here, and Matplotlib only on
 """
 
 import os
+import sys
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, redirect_stdout
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,15 +17,16 @@ from fsl.app.reports.latex import latex
 from fsl.app.reports.page import REPORT, report_page
 from fsl.app.settings.table import CONTROL, Plan
 from fsl.app.settings.table_config import TableConfig
-from fsl.app.tables.execute import execute
+from fsl.app.tables.execute import FIRST_ROWS, execute
 from fsl.app.tables.pool import Pool
+from fsl.console import console
 from fsl.errors import FslError
 from fsl.files import write_text
 
 PARTIAL = "partial.md"
 FILES: tuple[str, ...] = ("table.md", "table.tex", "table.csv", "comparisons.csv", REPORT, PARTIAL)
 FILES += ("figure.png", "figure.pdf", "curves.png", "curves.pdf")
-WRITTEN = ".table-files"  # lists those of FILES that are a table's own
+WRITTEN = ".table-files"  # lists which of FILES a table wrote, and so may delete
 
 
 class Built(NamedTuple):
@@ -36,7 +37,7 @@ class Built(NamedTuple):
 
 
 def build(table: TableConfig, plan: Plan | None, out: Path) -> Built:
-    """`plan` is None for a table that trains nothing. Hold the folder's lock."""
+    """`plan` is None for a table that trains nothing. The caller must hold the folder's lock."""
     _clear(out)
     with closing(Pool()) as pool:
         if plan is None:
@@ -58,7 +59,7 @@ def build(table: TableConfig, plan: Plan | None, out: Path) -> Built:
 
 
 def _clear(out: Path) -> None:
-    """Remove the earlier table, which must not pass for the result of an attempt that is cut short."""
+    """Remove the earlier table, so that no one takes it for the result of an interrupted attempt."""
     ours = (out / WRITTEN).read_text().split() if (out / WRITTEN).exists() else []
     if foreign := [name for name in FILES if os.path.lexists(out / name) and name not in ours]:
         raise FslError(f"{out} holds {foreign[0]}, which no table of fsl wrote. Set another out=, or move the file.")
@@ -67,15 +68,34 @@ def _clear(out: Path) -> None:
         (out / name).unlink(missing_ok=True)
 
 
-def _write_partial(plan: Plan, out: Path, outcomes: Sequence[scores.Outcome]) -> None:
-    text_table = layout.lay_out(plan, scores.collect(plan, outcomes))
-    done = sum(outcome is not None for outcome in outcomes)
-    title = f"{text_table.title} (unfinished: {done:,} of {len(outcomes):,} cells)"
-    write_text(out / PARTIAL, formats.markdown(text_table._replace(title=title)))
+class _Partial:
+    """Keeps partial.md up to date, and prints the first rows once they are done, if other cells are still to come."""
+
+    def __init__(self, plan: Plan, out: Path) -> None:
+        self.plan, self.out = plan, out
+        self.first = [i for i, cell in enumerate(plan.cells) if cell.row in FIRST_ROWS]
+
+    def __call__(self, outcomes: Sequence[scores.Outcome]) -> None:
+        text_table = layout.lay_out(self.plan, scores.collect(self.plan, outcomes))
+        done = sum(outcome is not None for outcome in outcomes)
+        title = f"{text_table.title} (unfinished: {done:,} of {len(outcomes):,} cells)"
+        write_text(self.out / PARTIAL, formats.markdown(text_table._replace(title=title)))
+        first = [outcomes[i] for i in self.first]
+        if None not in first and any(isinstance(outcome, dict) for outcome in first) and done < len(outcomes):
+            self._print_first_rows(first)
+            self.first = []
+
+    def _print_first_rows(self, outcomes: Sequence[scores.Outcome]) -> None:
+        titles = {row: title for row, title in self.plan.titles.items() if row in FIRST_ROWS}
+        plan = replace(self.plan, titles=titles, cells=[self.plan.cells[i] for i in self.first])
+        blocks = layout.lay_out(plan, scores.collect(plan, outcomes)).blocks
+        if not console.quiet:
+            with redirect_stdout(sys.stderr):  # Standard output is for the finished table.
+                formats.show(layout.TextTable("The first rows are done. The others follow, longest first.", blocks, []))
 
 
 def _scores(plan: Plan, out: Path, pool: Pool) -> Built:
-    aggregates = scores.collect(plan, execute(plan, out, pool, partial(_write_partial, plan, out)))
+    aggregates = scores.collect(plan, execute(plan, out, pool, _Partial(plan, out)))
     from fsl.app.reports import figures
 
     scores.judge(plan, aggregates)

@@ -1,4 +1,4 @@
-"""Choosing a search's best point on validation, and writing it down as a method."""
+"""Choosing a search's best point on validation, and saving it as a method's config."""
 
 import shlex
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ from fsl.files import write_text
 
 
 def choose(search: Search, rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """By the mean accuracy over the data sets, columns and seeds. A point that failed anywhere is passed over."""
+    """Choose by the mean accuracy over the data sets, columns and seeds. A point with a failed run is skipped."""
     scores = {name: [row["accuracy"] for row in rows if row["method"] == name] for name in search.points}
     means = {name: mean(each) for name, each in scores.items() if None not in each}
     if len(means) < 2:
@@ -25,7 +25,7 @@ def choose(search: Search, rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
             f"Every setting scored {max(means.values()):.2f}%, so none is chosen. "
             f"Either {', '.join(search.grid)} changes nothing in {search.method}, or its values lie too close together."
         )
-    # Of equals, the one furthest from the edges.
+    # A tie goes to the point with the fewest values at the grid's edges.
     best = max(means, key=lambda name: (means[name], -len(edges(search.grid, search.points[name]))))
     point, table = search.points[best], search.plan.table
     warnings = edges(search.grid, point)

@@ -16,7 +16,7 @@ from fsl.app.tables.workers import run_alone
 from fsl.errors import FslError, first_line
 
 POLL = 1.0  # seconds. submitit itself asks SLURM far less often.
-# States from which a job goes on, and which submitit takes for its end.
+# A job continues after these states, but submitit treats them as final.
 PAUSED = ("SUSPENDED", "STOPPED", "CONFIGURING", "RESIZING", "SIGNALING", "REQUEUE_HOLD", "REQUEUE_FED")
 
 
@@ -29,7 +29,7 @@ class PatientWatcher(SlurmInfoWatcher):
 
 
 class ClusterJob(submitit.helpers.Checkpointable):
-    """One job's cells. At its time limit it is queued again, and finds its runs where they were last saved."""
+    """One job's cells. At its time limit it is queued again, and resumes its runs from their last save."""
 
     def __call__(self, configs: Sequence[RunConfig]) -> list[str | None]:
         cli.hush_libraries()
@@ -53,7 +53,7 @@ def run_on_cluster(
 
 
 def _check_tasks(configs: Sequence[RunConfig], table: TableConfig) -> None:
-    """All the tasks of a job run the same cells, so several must be the ranks of each cell."""
+    """All the tasks of a job run the same cells, so a job may have several tasks only as the ranks of each cell."""
     given = table.submitit.model_dump()
     each = given.get("slurm_ntasks_per_node") or given.get("tasks_per_node") or 1
     nodes = given.get("slurm_nodes") or given.get("nodes") or 1

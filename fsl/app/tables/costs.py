@@ -15,9 +15,8 @@ from fsl.console import duration
 from fsl.errors import FslError
 from fsl.files import shipped
 
-LONG = 600  # seconds; for a shorter table, the quick form is not worth naming
-# A run that can stop early is taken to last three times its patience, or Table 2's usual number of steps if more.
-PATIENCES, USUAL_STEPS = 3, 700
+LONG = 600  # seconds; for a shorter table, we do not suggest the quick form
+SET_UP = 0.5  # seconds that any run spends outside its steps and episodes
 
 
 @cache
@@ -26,8 +25,8 @@ def _timings() -> dict[str, Any]:
 
 
 @cache
-def yardstick() -> float:
-    """The seconds of a fixed piece of work, by which the timings carry over to this CPU."""
+def reference_time() -> float:
+    """The time of a fixed loop. Its ratio to the stored one scales the stored timings to this CPU."""
     start = time.thread_time()
     sum(i * i for i in range(10**6))
     return max(time.thread_time() - start, 1e-3)
@@ -42,23 +41,27 @@ def episodes_a_step(config: RunConfig) -> int:
 
 
 def likely_steps(config: RunConfig) -> int:
+    """With early stopping, a run ends one patience after its best step. If that step is not known, we guess it."""
     trainer = config.trainer
-    tiring = PATIENCES * (config.patience or trainer.max_steps) * trainer.val_check_interval
-    return min(trainer.max_steps, max(tiring, USUAL_STEPS))
+    if not config.patience:
+        return trainer.max_steps
+    patience = config.patience * trainer.val_check_interval
+    return min(trainer.max_steps, _timings()["best_step"].get(config.method.target, patience) + patience)
 
 
 def _cost(config: RunConfig, steps: int) -> float:
-    """In seconds if `is_timed`, and otherwise in no unit. A method with no timing is taken for a middling one."""
+    """In seconds if `is_timed`, and otherwise only for comparing cells. A method with no timing gets the median."""
     timings, task = _timings(), config.task
     methods = timings.get(config.data.kind, timings["graph"])
-    middling = [median(each) for each in zip(*methods.values(), strict=True)]
-    train, score = methods.get(config.method.target, middling)
+    medians = [median(each) for each in zip(*methods.values(), strict=True)]
+    train, score = methods.get(config.method.target, medians)
     scored = (1 + steps // config.trainer.val_check_interval) * task.val_episodes + (task.test_episodes or 0)
-    return (steps * episodes_a_step(config) * train + scored * score) * yardstick() / timings["yardstick"]
+    seconds = SET_UP + steps * episodes_a_step(config) * train + scored * score
+    return seconds * reference_time() / timings["reference_time"]
 
 
 def costs(configs: Iterable[RunConfig]) -> Iterator[float]:
-    """Where one training serves every size of pool, the first cell pays for it."""
+    """Each run's estimated time. Where runs share one training, it counts for the first of them."""
     trained = set()
     for config in configs:
         shared = config.method.target in _timings()["trained_once"]
@@ -74,7 +77,7 @@ def _whole(planned: Plan, jobs: int) -> float | None:
 
 
 def forecast(planned: Plan, jobs: int) -> Iterator[str]:
-    """What to say before any data is fetched."""
+    """The lines that state a table's size and likely time, before any data is fetched."""
     table, seconds = planned.table, _whole(planned, jobs)
     size = f"{table.name} has {len(planned.cells):,} cells, with budget={table.budget}."
     if seconds is None:

@@ -11,29 +11,32 @@ import joblib
 from fsl.app.reports.scores import Outcome
 from fsl.app.results import read_results
 from fsl.app.settings.schema import RunConfig
-from fsl.app.settings.table import Cell, Plan
+from fsl.app.settings.table import CONTROL, Cell, Plan
 from fsl.app.tables.costs import forecast
 from fsl.app.tables.pool import Ended, Pool, several_ranks
 from fsl.app.tables.status import Status
-from fsl.console import say, showing
+from fsl.console import say, showing, waiting
 from fsl.named import is_importable
 
 MOST_JOBS = 4  # by default; each takes a gigabyte or two
 CLUSTER_JOBS = 16
+FIRST_ROWS = ("smile", CONTROL)  # These quick rows are what a reader wants first.
 
 
 def execute(plan: Plan, out: Path, pool: Pool, so_far: Callable[[list[Outcome]], None] | None = None) -> list[Outcome]:
-    """For each of `plan.cells`, its results or the reason why it was not run. `so_far` is shown each change."""
+    """For each of `plan.cells`, its results or the reason why it was not run. `so_far` is called at each change."""
     table, configs = plan.table, [cell.config for cell in plan.cells if cell.config]
-    apart = not table.launcher and all(
+    in_workers = not table.launcher and all(
         is_importable(part.target) and not several_ranks(each) for each in configs for part in each.parts.values()
     )
     # Only a worker can count the GPUs, so this is a guess.
     jobs = min(_jobs(plan, 0, light=all(each.threads == 1 for each in configs)), len(configs))
     for line in forecast(plan, jobs):
         say(line)
-    for _ in range(jobs if jobs > 1 and apart and "torch" not in sys.modules else 0):
+    for _ in range(jobs if jobs > 1 and in_workers and "torch" not in sys.modules else 0):
         pool.start()
+    with waiting("Loading PyTorch and Lightning"):
+        pool.call("load")
     found, gpus, light = pool.call("survey", configs, out / "cells")
 
     places = iter(found)
@@ -50,11 +53,12 @@ def execute(plan: Plan, out: Path, pool: Pool, so_far: Callable[[list[Outcome]],
     jobs = _jobs(plan, len(gpus), light=light)
     threads = max(1, joblib.cpu_count() // jobs) if jobs > 1 and not table.launcher else None
     cells = {folder: plan.cells[at[0]] for folder, at in missing.items()}
-    queue = [_placed(cell, folder, threads) for folder, cell in cells.items()]
-    jobs = min(jobs, len(queue)) if apart or table.launcher else 1
+    jobs = min(jobs, len(cells)) if in_workers or table.launcher else 1
     status = Status(plan, cells, jobs, outcomes)
-    if jobs > 1:  # A long cell that starts last would leave the other jobs idle.
-        queue.sort(key=lambda config: status.left[Path(str(config.out))], reverse=True)
+    # After the first rows, the longest cells start first. One that started last would leave the other jobs idle.
+    order = [folder for row in FIRST_ROWS for folder, cell in cells.items() if cell.row == row]
+    order += sorted((folder for folder in cells if cells[folder].row not in FIRST_ROWS), key=lambda f: -status.left[f])
+    queue = [_placed(cells[folder], folder, threads) for folder in order]
     if gpus:  # A worker gets its GPU when it starts.
         pool.close()
     if table.launcher:

@@ -30,10 +30,10 @@ def several_ranks(config: RunConfig) -> bool:
 
 
 class Pool:
-    """It starts with no workers.
+    """A pool of workers, which starts empty.
 
     A process pool of the standard library's or loky's fails every cell when one worker dies, and gives its workers no
-    time to save when the table is stopped. docs/reliability.md promises both.
+    time to save when the table is stopped. We need both.
     """
 
     def __init__(self) -> None:
@@ -41,13 +41,13 @@ class Pool:
         self._gpu_of: dict[Any, str | None] = {}
         self._stops: dict[Any, Any] = {}
         self._running: dict[Any, RunConfig] = {}
-        self._resting: set[Any] = set()  # those that have answered, and have no work
+        self._idle: set[Any] = set()  # workers that have answered and have no new work
 
     def __len__(self) -> int:
         return len(self._workers)
 
     def start(self, gpus: Sequence[str] = ()) -> Any:
-        """One more worker, on the GPU that has the fewest."""
+        """Start one more worker, on the GPU that has the fewest."""
         context = multiprocessing.get_context("spawn")
         pipe, theirs = context.Pipe()
         stop, self._stops[pipe] = context.Pipe(duplex=False)
@@ -70,7 +70,7 @@ class Pool:
     def run(
         self, configs: Sequence[RunConfig], jobs: int, gpus: Sequence[str], starting: Callable[[RunConfig], None]
     ) -> Generator[Ended, None, None]:
-        """Yield each cell as it ends. One's failure, or its worker's death, costs no other."""
+        """Yield each cell as it ends. If a cell fails or its worker dies, the other cells go on."""
         queue, running = list(configs), self._running
 
         def hand_out() -> list[RunConfig]:
@@ -91,7 +91,7 @@ class Pool:
                 except FslError as error:
                     problem = str(error)
                 config = running.pop(ready)
-                begun = hand_out() if problem is None else []  # It works while the table is brought up to date.
+                begun = hand_out() if problem is None else []  # The worker goes on while the table is rewritten.
                 yield config, problem
                 for config in begun:
                     starting(config)
@@ -99,7 +99,7 @@ class Pool:
     def close(self) -> None:
         for pipe, worker in self._workers.items():
             pipe.close()
-            if pipe in self._resting:
+            if pipe in self._idle:
                 continue
             if TERMINATE_KILLS:
                 with suppress(OSError):  # It has ended already.
@@ -117,8 +117,8 @@ class Pool:
         return next((pipe for pipe in self._workers if pipe not in self._running), None)
 
     def _send(self, pipe: Connection, *message: Any) -> None:
-        self._resting.discard(pipe)
-        with suppress(OSError):  # A dead worker is found out when its answer is due.
+        self._idle.discard(pipe)
+        with suppress(OSError):  # `_receive` reports a dead worker.
             pipe.send(message)
 
     def _receive(self, pipe: Connection) -> Any:
@@ -128,7 +128,7 @@ class Pool:
             dead = self._workers.pop(pipe)
             dead.join()
             answer = FslError(f"Its process died with code {dead.exitcode}. If memory ran out, lower jobs=.")
-        self._resting.add(pipe)
+        self._idle.add(pipe)
         if isinstance(answer, FslError):
             raise answer
         return answer
@@ -141,7 +141,7 @@ def _serve(pipe: Connection, stop: Connection, gpu: str | None, quiet: bool) -> 
     cli.hush_libraries()
     threading.Thread(target=_follow_parent, args=(stop,), daemon=True).start()
     with suppress(EOFError, BrokenPipeError, Interrupted, KeyboardInterrupt), silenced() if quiet else nullcontext():
-        gc.disable()  # Modules are never garbage. Searching them slows their import, and the worker's exit.
+        gc.disable()  # Modules are never freed, and scanning them slows the import and the exit.
         work = resolve_name(WORK)
         gc.freeze()
         gc.enable()
@@ -155,7 +155,7 @@ def _serve(pipe: Connection, stop: Connection, gpu: str | None, quiet: bool) -> 
 
 
 def _follow_parent(stop: Connection) -> None:
-    """Stop when it asks, and die with it: an orphan would keep its cell's folder locked against the next attempt."""
+    """Stop when the parent asks or dies. An orphaned worker would keep its cell's folder locked."""
     with suppress(EOFError, OSError):
         stop.recv()
         signal.raise_signal(signal.SIGTERM)

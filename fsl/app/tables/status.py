@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fsl.app.reports.scores import Outcome
-from fsl.app.results import read_metrics
+from fsl.app.results import METRICS, read_metrics
 from fsl.app.settings.grids import as_words
 from fsl.app.settings.schema import RunConfig
 from fsl.app.settings.table import Cell, Plan
@@ -18,11 +18,19 @@ from fsl.console import State, duration
 from fsl.errors import FslError
 
 
-def _step(folder: Path) -> int:
-    """As of the run's last save."""
-    with suppress(FslError):
-        return int(max((row["step"] for row in read_metrics(folder)), default=0))
-    return 0
+def _saved(folder: Path) -> tuple[int, float]:
+    """The step of the run's last save, and how many seconds ago that was."""
+    with suppress(FslError, OSError):
+        age = time.time() - (folder / METRICS).stat().st_mtime
+        return int(max((row["step"] for row in read_metrics(folder)), default=0)), max(age, 0)
+    return 0, 0
+
+
+class Running(NamedTuple):
+    seconds: float  # since it started or resumed
+    first_step: int
+    step: int  # at its last save
+    since_save: float
 
 
 def _seconds(run: Any) -> float:
@@ -30,7 +38,7 @@ def _seconds(run: Any) -> float:
 
 
 class Status:
-    """The time left is the cells' costs, scaled by how long each row's finished cells really took."""
+    """The time left is the cells' estimated costs, scaled by the real pace of their row, or else of all rows so far."""
 
     def __init__(self, plan: Plan, cells: Mapping[Path, Cell], jobs: int, outcomes: Sequence[Outcome]) -> None:
         self.cells, self.jobs = cells, jobs
@@ -50,7 +58,7 @@ class Status:
     def start(self, config: RunConfig) -> None:
         folder = Path(str(config.out))
         with self._lock:
-            self.running[folder] = (time.monotonic(), _step(folder))
+            self.running[folder] = (time.monotonic(), _saved(folder)[0])
         self.tell()
 
     def end(self, folder: Path, outcome: Outcome) -> None:
@@ -64,13 +72,14 @@ class Status:
     def now(self) -> State:
         with self._lock:
             running = {
-                folder: (time.monotonic() - at, was, _step(folder)) for folder, (at, was) in self.running.items()
+                folder: Running(time.monotonic() - at, first, *_saved(folder))
+                for folder, (at, first) in self.running.items()
             }
             seconds, done = self._seconds_left(running), len(self.cells) - len(self.left)
         line = f"{done:,} of {len(self.cells):,} runs done" + f", {self.failed} failed" * bool(self.failed)
         if done < len(self.cells):
             line += f", about {duration(seconds)} left" if seconds is not None else ", time left not yet known"
-        names = [self._name(folder, step, spent) for folder, (spent, _, step) in running.items()]
+        names = [self._name(folder, run.step, run.seconds) for folder, run in running.items()]
         return State(done, len(self.cells), line, names)
 
     def _name(self, folder: Path, step: int, spent: float) -> str:
@@ -79,12 +88,12 @@ class Status:
         parts += [f"step {step:,} of {self.configs[folder].trainer.max_steps:,}"] * bool(step)
         return ", ".join(filter(None, parts)) + f" ({duration(spent)})" * (spent >= 2)
 
-    def _seconds_left(self, running: Mapping[Path, tuple[float, int, int]]) -> float | None:
+    def _seconds_left(self, running: Mapping[Path, Running]) -> float | None:
         took = {row: list(pairs) for row, pairs in self.took.items()}
-        for folder, (spent, was, step) in running.items():
-            if step > was:
-                share = (step - was) / max(likely_steps(self.configs[folder]), step)
-                took.setdefault(self.cells[folder].row, []).append((spent, share * self.left[folder]))
+        for folder, (spent, first, step, since_save) in running.items():
+            if step > first and spent > since_save:
+                share = (step - first) / max(likely_steps(self.configs[folder]), step)
+                took.setdefault(self.cells[folder].row, []).append((spent - since_save, share * self.left[folder]))
         every = [pair for pairs in took.values() for pair in pairs]
         if not every and not all(map(is_timed, self.configs.values())):
             return None
@@ -94,7 +103,7 @@ class Status:
 
         usual, paces = pace(every), {row: pace(pairs) for row, pairs in took.items()}
         each = {folder: expected * paces.get(self.cells[folder].row, usual) for folder, expected in self.left.items()}
-        for folder, (spent, was, _) in running.items():
-            to_do = 1 - was / max(likely_steps(self.configs[folder]), was + 1)
-            each[folder] = max(each[folder] * to_do - spent, spent / 10)  # One that is overdue is not taken for done.
+        for folder, (spent, first, *_) in running.items():
+            to_do = 1 - first / max(likely_steps(self.configs[folder]), first + 1)
+            each[folder] = max(each[folder] * to_do - spent, spent / 10)  # An overdue cell still has some time left.
         return max([sum(each.values()) / self.jobs, *each.values()])

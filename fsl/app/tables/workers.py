@@ -25,7 +25,7 @@ from fsl.data.graphs.load import load_graph
 from fsl.errors import FslError, first_line
 
 _shared = SharedScores({})  # among this table's cells
-_graphs: dict[str, Dataset] = {}  # the last few, with what has been worked out for them, for the cells to come
+_graphs: dict[str, Dataset] = {}  # the last few graphs, kept with their caches for later cells
 KEPT_GRAPHS = 4
 
 
@@ -39,13 +39,17 @@ def _keep_graphs(config: RunConfig) -> None:
         del _graphs[key]
 
 
+def load() -> None:
+    """Return once this module and its libraries are imported."""
+
+
 def forget() -> None:
     _shared.clear()
     _graphs.clear()
 
 
 def survey(configs: Sequence[RunConfig], parent: Path) -> tuple[list[tuple[Path, bool] | str], list[str], bool]:
-    """Where each cell stands, the GPUs, and whether the cells gain from a core each."""
+    """Each cell's folder and state, the GPUs, and whether each cell needs only one core."""
     return find_places(configs, parent), visible_gpus(), all(config.data.kind == "graph" for config in configs)
 
 
@@ -70,7 +74,7 @@ def run_alone(config: RunConfig) -> str | None:
 
 
 def visible_gpus() -> list[str]:
-    """By the names that CUDA_VISIBLE_DEVICES takes."""
+    """The GPUs, by the names that CUDA_VISIBLE_DEVICES takes."""
     count, named = torch.cuda.device_count(), os.environ.get("CUDA_VISIBLE_DEVICES")
     return named.split(",")[:count] if named else [str(i) for i in range(count)]
 
@@ -89,7 +93,7 @@ def _run_on_devices(config: RunConfig) -> str | None:
 def log_table(
     table: Mapping[str, Any], cell: RunConfig, rows: list[dict[str, Any]], pngs: Mapping[str, bytes], out: Path
 ) -> None:
-    """As a W&B run of its own, in the group of its cells."""
+    """Log the table as a W&B run of its own, in the group of its cells."""
     with tracking(cell.wandb, out, config={"table": table}, job_type="table", tags=[cell.data.kind, "table"]) as logger:
         if logger and rows:
             logger.log_rows("table/scores", rows)
@@ -98,7 +102,7 @@ def log_table(
 
 
 def present_datasets(kind: str) -> list[str]:
-    """Those of this kind that need no download, the built-in one last."""
+    """The data sets of this kind that need no download, with the built-in one last."""
     groups = Groups()
     configs = [DataConfig.model_validate(groups.read("data", name)) for name in groups.options("data")]
     ours = [config for config in configs if config.kind == kind and config.format != "features" and not config.is_own]

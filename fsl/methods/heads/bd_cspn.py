@@ -14,11 +14,16 @@ from fsl.methods.prototypes import membership
 TEMPERATURE = 10.0  # It turns cosines into probabilities, and changes no answer.
 
 
+def _mean(x: Tensor) -> Tensor:
+    """(tasks, items, dim) → (tasks, 1, dim). On a CPU, this product is quicker than `mean`."""
+    return x.new_full((len(x), 1, x.shape[1]), 1 / x.shape[1]).bmm(x)
+
+
 def rectified_prototypes(task: Task, sharpness: float) -> Tensor:
     """(tasks, way, dim), for items of unit length."""
     support, query, labels = task.support, task.query, membership(task.support_labels, task.way).mT
     directions = F.normalize(labels @ support, dim=-1)
-    shift = support.mean(dim=1, keepdim=True) - query.mean(dim=1, keepdim=True)
+    shift = _mean(support) - _mean(query)
 
     # The shifted queries are never built: their products and lengths follow from those of the queries.
     probes = torch.cat([directions, shift], dim=1)
@@ -29,7 +34,7 @@ def rectified_prototypes(task: Task, sharpness: float) -> Tensor:
     of_support = labels * (sharpness * (directions @ support.mT - 1)).exp()
     of_query = (cosines == cosines.amax(dim=1, keepdim=True)) * (sharpness * (cosines - 1)).exp()
     assigned = of_query.sum(dim=2, keepdim=True)
-    sums = of_support @ support + of_query @ query + assigned * shift
+    sums = (assigned * shift).baddbmm(of_support, support).baddbmm(of_query, query)
     return sums / (of_support.sum(dim=2, keepdim=True) + assigned).clamp_min(1e-30)
 
 

@@ -13,12 +13,12 @@ from fsl.methods.prototypes import nearness
 
 
 class LaplacianShot(UnitLength):
-    """Each query leans to its nearest prototype, and to the classes of its nearest other queries.
+    """Assigns each query by its distance to the prototypes, and by the classes of its nearest other queries.
 
     The prototypes are rectified first, as `BdCspn`'s are.
 
     Args:
-        neighbours: how many other queries each one listens to. The source's `knn=3` counts the query itself.
+        neighbours: how many other queries influence each one. The authors' `knn=3` counts the query itself.
         smoothing: the weight of those neighbours, λ.
         steps: steps of fitting to each task.
     """

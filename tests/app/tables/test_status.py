@@ -1,5 +1,6 @@
 """What a table says before it starts, and while it runs."""
 
+import os
 import threading
 from pathlib import Path
 
@@ -19,9 +20,15 @@ TABLE = ["+table=smile_table2", "datasets=dblp", "train_tasks=5"]
 def timings(monkeypatch):
     """A SMILE step on 5 tasks takes a second, a TLP step ten, and scoring no time."""
     graph = {"fsl.methods.Smile": [0.2, 1e-9], "fsl.methods.Tlp": [10, 1e-9]}
-    made = {"yardstick": 1, "graph": graph, "trained_once": ["fsl.methods.Tlp"]}
+    made = {
+        "reference_time": 1,
+        "graph": graph,
+        "best_step": {"fsl.methods.Tlp": 40},
+        "trained_once": ["fsl.methods.Tlp"],
+    }
     monkeypatch.setattr(costs, "_timings", lambda: made)
-    monkeypatch.setattr(costs, "yardstick", lambda: 1)
+    monkeypatch.setattr(costs, "reference_time", lambda: 1)
+    monkeypatch.setattr(costs, "SET_UP", 0)
 
 
 def test_a_long_table_says_how_long_and_names_its_quick_form():
@@ -41,6 +48,11 @@ def test_a_training_that_pools_share_is_counted_once():
     assert [round(each) for each in costs.costs(cell.config for cell in cells if cell.row == "tlp")] == [30, 30, 0, 0]
 
 
+def test_a_run_that_stops_early_is_expected_to_end_one_patience_after_its_usual_best_step():
+    cases = [[], ["patience=2"], ["trainer.max_steps=90"], ["patience=null"]]
+    assert [costs.likely_steps(config_of("method=tlp", *words)) for words in cases] == [140, 60, 90, 10000]
+
+
 def test_a_step_is_costed_for_no_more_episodes_than_the_pool_has():
     configs = (config_of("method=g_meta", f"task.train_tasks={pool}") for pool in (5, 40, "null"))
     assert [costs.episodes_a_step(config) for config in configs] == [5, 32, 32]
@@ -48,11 +60,16 @@ def test_a_step_is_costed_for_no_more_episodes_than_the_pool_has():
 
 def test_the_time_left_follows_the_real_pace_even_before_a_cell_ends(monkeypatch):
     plan, now = planned(*TABLE, "methods=smile", "seeds=3", "trainer.max_steps=100"), [0]
-    monkeypatch.setattr("fsl.app.tables.status.time", type("Clock", (), {"monotonic": lambda: now[0]}))
+    monkeypatch.setattr(
+        "fsl.app.tables.status.time", type("Clock", (), dict.fromkeys(["monotonic", "time"], lambda: now[0]))
+    )
     status = Status(plan, {Path(str(i)): plan.cells[i] for i in range(3)}, 1, [None] * len(plan.cells))
     assert status.now().line == "0 of 3 runs done, about 5 minutes left"
     status.start(plan.cells[0].config.model_copy(update={"out": "0"}))
     write_metrics(Path("0"), [{"step": 50}])
+    os.utime("0/metrics.csv", (600, 600))
+    now[0] = 840  # The pace is measured up to the last save.
+    assert status.now().line == "0 of 3 runs done, about 46 minutes left"
     now[0] = 600
     assert status.now().line == "0 of 3 runs done, about 50 minutes left"
     assert status.now().running == ["smile on dblp, 5 tasks, seed 0, step 50 of 100 (10 minutes)"]

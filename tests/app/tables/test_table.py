@@ -61,6 +61,19 @@ def test_a_partial_table_is_kept_until_the_table_is_finished(monkeypatch):
     assert not Path("t/partial.md").exists()
 
 
+def test_smile_and_the_control_come_first_and_are_printed_before_the_longest_cell_starts(monkeypatch, capsys):
+    before, run_cell = {}, workers.run_cell
+    monkeypatch.setattr(
+        workers, "run_cell", lambda c: before.update({c.method.name: capsys.readouterr()}) or run_cell(c)
+    )
+    rows = api.table(*TABLE, "methods=metamix,teg,smile", "seeds=1", "trainer.max_steps=1")["rows"]
+    assert list(before) == ["smile", "nearest_mean", "teg", "metamix"]
+    assert ["The first rows are done" in said.err for said in before.values()] == [False, False, True, False]
+    smile = next(row for row in rows if row["method"] == "smile")
+    assert re.search(rf"SMILE +{smile['accuracy']:.2f} ±.*\n.*Nearest mean", before["teg"].err)
+    assert not before["teg"].out
+
+
 def test_only_missing_or_changed_cells_are_computed(computed):
     both = [("smile", 0), ("nearest_mean", 0)]
     for words, expected in (
@@ -205,7 +218,8 @@ def test_with_workers_the_table_imports_no_torch_and_starts_its_longest_cell_fir
     environment = os.environ | {"PYTHONPATH": str(ROOT)}
     done = subprocess.run([sys.executable, "-c", code, *words], env=environment, capture_output=True, text=True)
     assert (done.returncode, done.stdout.split()[-1]) == (0, "False"), done.stderr
-    assert re.findall(r"Running (\w+)", done.stderr)[0] == "teg"
+    started = dict.fromkeys(re.findall(r"(\w+) on demo_graph, 5 tasks", done.stderr))
+    assert [row for row in started if row != "nearest_mean"] == ["teg", "metamix"]
     assert list(Path("t/wandb").rglob("*.table.json"))
 
 
