@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from experiments.benchmarks import smile, trpn
+from experiments.benchmarks import smile, table2, trpn
+from experiments.benchmarks.release import Timing
 from experiments.benchmarks.timing import Ratio, in_turns
 from fsl.methods.heads.trpn import Trpn
 
@@ -20,6 +21,13 @@ def test_the_plain_trpn_agrees_with_ours_and_would_notice_a_change(monkeypatch):
     monkeypatch.setattr(Trpn, "adjacency", lambda _, phi, labels: 5 * phi.sigmoid())
     with pytest.raises(AssertionError):
         trpn.check(*IMAGES)
+
+
+def test_a_shortened_run_is_extrapolated_at_its_warm_rates():
+    cell = table2.Cell("smile", pool=5, full_steps=100, validation_interval=10, timings={})
+    timing = Timing(total=50, steps=[9, 1, 3], validations=[7, 5], accuracy=None)  # four steps
+    assert table2.extrapolated(cell, timing) == 50 + 96 * 2 + 9 * 5
+    assert table2.extrapolated(cell, timing._replace(steps=[])) == 50
 
 
 def test_contestants_take_turns_and_ratios_are_paired_by_round():

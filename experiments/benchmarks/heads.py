@@ -40,16 +40,19 @@ def pairs(dim: int) -> dict[str, Pair]:
         encode_support_features = encode_query_features = staticmethod(lambda features: features)
 
     encoder = FrozenEncoder(nn.Identity(), dim, normalise=False)
-    tim = methods.Tim(encoder, temperature=10, steps=50, support_weight=1)
+    # These settings are easyfsl's, whatever our defaults are.
+    tim = methods.Tim(
+        encoder, temperature=10, steps=50, lr=1e-4, support_weight=1, balance_weight=1, confidence_weight=0.1
+    )
+    pt_map = methods.PtMap(encoder, sharpness=10, rate=0.2, steps=20)
+    laplacian_shot = methods.LaplacianShot(encoder, neighbours=2, smoothing=0.7, steps=20)
     matching = PlainMatching(feature_dimension=dim)
     return {
         "nearest_mean": Pair(methods.NearestMean(encoder), easyfsl.PrototypicalNetworks(), "`PrototypicalNetworks`"),
-        "bd_cspn": Pair(methods.BdCspn(encoder), easyfsl.BDCSPN(), "`BDCSPN`"),
-        "laplacian_shot": Pair(methods.LaplacianShot(encoder), easyfsl.LaplacianShot(), "`LaplacianShot`"),
+        "bd_cspn": Pair(methods.BdCspn(encoder, sharpness=1), easyfsl.BDCSPN(), "`BDCSPN`"),
+        "laplacian_shot": Pair(laplacian_shot, easyfsl.LaplacianShot(), "`LaplacianShot`"),
         "tim": Pair(tim, easyfsl.TIM(), "`TIM`, both with its settings and 50 steps"),
-        "pt_map": Pair(
-            methods.PtMap(encoder), CentredPtMap(fine_tuning_steps=20), "`PTMAP`, on features prepared as ours are"
-        ),
+        "pt_map": Pair(pt_map, CentredPtMap(fine_tuning_steps=20), "`PTMAP`, on features prepared as ours are"),
         "matching_net": Pair(methods.MatchingNet(encoder), matching, "`MatchingNetworks`, without its LSTMs"),
     }
 
@@ -57,14 +60,14 @@ def pairs(dim: int) -> dict[str, Pair]:
 def our_scores(method: methods.Method, x: Tensor, episodes: Episodes) -> Tensor:
     size = method.tasks_at_once(episodes.support.shape[1] + episodes.query.shape[1])
     tasks = (episodes[start : start + size].task() for start in range(0, len(episodes), size))
-    return torch.cat([method(task.map(lambda ids: x[ids])) for task in tasks])
+    return torch.cat([method(task.map(lambda ids: x.index_select(0, ids))) for task in tasks])
 
 
 def their_scores(model: Any, x: Tensor, episodes: Episodes) -> Tensor:
     scores = []
     for support, labels, query in zip(episodes.support, episodes.support_labels, episodes.query, strict=True):
-        model.process_support_set(x[support], labels)
-        scores.append(model(x[query]))
+        model.process_support_set(x.index_select(0, support), labels)
+        scores.append(model(x.index_select(0, query)))
     return torch.stack(scores)
 
 

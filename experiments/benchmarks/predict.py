@@ -1,4 +1,4 @@
-"""`fsl.predict` on a small graph, start-up included, beside the imports that it cannot do without."""
+"""`fsl.predict` on a small graph, start-up included, beside the imports that it needs."""
 
 import tempfile
 from collections.abc import Iterator

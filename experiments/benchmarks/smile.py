@@ -50,7 +50,7 @@ def _loss(method: Smile, batch: TrainingBatch) -> Tensor:
 
 
 def baseline_steps(name: str) -> Iterator[Callable[[], None]]:
-    """A step of each baseline, once it has given our loss."""
+    """Yield a step of each baseline, after checking that it gives our loss."""
     ours, data = built("method=smile", f"data={name}")
     batch, z = data.batch(0, torch.device("cpu")), torch.from_numpy(data.dataset.inputs.features.toarray())
     for encoder in (WholeGraph, Recomputed):

@@ -1,4 +1,4 @@
-"""Taking turns, and the ratios that come of it."""
+"""Timing several versions of some work in turns, and reporting their ratios."""
 
 import os
 import subprocess
@@ -39,12 +39,13 @@ class Ratio(NamedTuple):
     def line(self) -> str:
         ratios = self.ours / self.theirs if self.is_cost else self.theirs / self.ours
         low, middle, high = (f"{value:.3g}" for value in np.percentile(ratios, [0, 50, 100]))
-        times = " | ".join(f"{np.median(each):.3g}" for each in (self.ours, self.theirs))
-        return f"| {self.work} | {self.baseline} | {times} | **{middle}×** | {low} to {high} |"
+        times = " | ".join(f"{float(f'{np.median(each):.3g}'):g}" for each in (self.ours, self.theirs))
+        spread = f"{low} to {high}" if len(ratios) > 1 else "one round"
+        return f"| {self.work} | {self.baseline} | {times} | **{middle}×** | {spread} |"
 
 
 def in_turns(contestants: Mapping[str, Callable[[], float]], rounds: int = ROUNDS) -> dict[str, np.ndarray]:
-    """Each contestant returns its seconds. Taking turns spreads the machine's moods evenly over them."""
+    """Each contestant returns its seconds. Taking turns spreads any change in the machine's load over them all."""
     seconds = np.array([[contestant() for contestant in contestants.values()] for _ in range(rounds)])
     return dict(zip(contestants, seconds.T, strict=True))
 
@@ -57,7 +58,7 @@ def timed(work: Callable[[], object], repeats: int = 1) -> float:
 
 
 def cpu_seconds(*arguments: str, code: Path = ROOT, **variables: str) -> float:
-    """Of a Python command, which imports the fsl that is in `code`."""
+    """The CPU time of a Python command that imports the fsl that is in `code`."""
     before, environment = os.times(), os.environ | variables | {"PYTHONPATH": str(code)}
     subprocess.run([sys.executable, "-P", *arguments], env=environment, check=True, capture_output=True)
     after = os.times()
@@ -77,7 +78,7 @@ def real_run(*words: str) -> dict[str, Any]:
 
 
 def step_seconds(steps: int, *words: str) -> float:
-    """Of a real run's steps, once its memory has stopped growing."""
+    """The mean time of a real run's steps, once its memory has stopped growing."""
     short = ("task.val_episodes=1", "task.test_episodes=null", "trainer.log_every_n_steps=1")
     history = real_run(*words, *short, f"trainer.max_steps={WARM_UP + steps}")["history"]
     return float(np.mean([1 / row["train/steps_per_second"] for row in history[1 + WARM_UP :]]))

@@ -63,7 +63,7 @@ def plain_head(repeats: int) -> float:
 
 @torch.no_grad()
 def plain_test(episodes: int) -> float:
-    """Scaled up to all the episodes."""
+    """The time of some episodes, scaled up to all of them."""
     _, plain, data = _pair(RECIPE)
     task = data.task("test", data.sampler("test").draw(range(episodes)), CPU)
     each = zip(task.support, task.support_labels, task.query, strict=True)
@@ -95,12 +95,12 @@ def ratios() -> Iterator[Ratio]:
         loss.backward(retain_graph=True)
 
     def conv4(encoder: torch.nn.Module, dtype: torch.dtype) -> float:
-        def both_ways() -> None:
+        def forward_and_backward() -> None:
             with torch.autocast("cpu", enabled=dtype == torch.bfloat16):
                 embedded = task.map(encoder.train())
             embedded.items.square().sum().backward()
 
-        return timed(both_ways, 2)
+        return timed(forward_and_backward, 2)
 
     def test() -> float:
         words = ("trainer.max_steps=0", "task.val_episodes=1", "task.all_protocols=false")
@@ -121,7 +121,7 @@ def ratios() -> Iterator[Ratio]:
             with keeping_freed_memory():
                 forms = {"ours": ours.encoder, "plain": unfused(ours.encoder)}
                 blocks = {form: partial(conv4, encoder, each) for form, encoder in forms.items()}
-                in_turns(blocks, rounds=2)  # They take their memory.
+                in_turns(blocks, rounds=2)  # A warm-up, in which they allocate their memory.
                 s = in_turns(blocks | {"product": partial(product, backbone, each)}, rounds=5)
             work = f"Conv-4 on 200 images, forward and backward, {name}"
             yield Ratio(work, "Its blocks as plain layers, in our layout and allocator", s["ours"], s["plain"])
