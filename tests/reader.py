@@ -1,7 +1,7 @@
-"""Do what a page of the manual says, in the current folder: python tests/reader.py PAGE.
+"""Follow a page of the manual in the current folder: python tests/reader.py PAGE.
 
-Its commands run in this one process, which saves their start-up. A block marked `<!-- real data -->` is shortened, on
-the built-in sets. All others run as written.
+The page's commands all run in this process, to save their start-up time. A block marked `<!-- file NAME -->` is saved
+under that name. A block marked `<!-- real data -->` is shortened, and runs on the built-in data. Others run as written.
 """
 
 import os
@@ -24,7 +24,7 @@ SHORTENED = {
 
 
 def generated(code):
-    """An example that needs real data, shortened, on the built-in sets."""
+    """Shorten an example that needs real data, and switch it to the built-in data."""
     return (
         code.replace("cora70", "demo_graph")
         .replace("mini_imagenet", "demo_images")
@@ -34,7 +34,7 @@ def generated(code):
 
 
 def look_and_stop(address):
-    """In place of a browser. It is given a private file, which leads on to the address with the token."""
+    """Replaces the browser. It gets a private file, which redirects to the review's address with its token."""
     try:
         with urlopen(address) as file:
             address = re.search(r'url=([^"]+)', file.read().decode())[1]
@@ -42,6 +42,11 @@ def look_and_stop(address):
             Path("review.html").write_bytes(page.read())
     finally:
         os.kill(os.getpid(), signal.SIGINT)
+
+
+def save(name, text):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text, encoding="utf-8")
 
 
 def command(line, shorten):
@@ -55,8 +60,11 @@ def command(line, shorten):
 
 if __name__ == "__main__":
     webbrowser.open = look_and_stop
+    sys.path.insert(0, str(Path.cwd()))  # as `python -m` does
     for mark, language, code in BLOCK.findall(Path(sys.argv[1]).read_text(encoding="utf-8")):
-        if language == "python":
+        if mark.startswith("file "):
+            save(mark.removeprefix("file "), code)
+        elif language == "python":
             exec(generated(code) if mark else code, {})
         for line in re.findall(r"^python -m .*", code, re.MULTILINE):
             command(line, shorten=bool(mark))

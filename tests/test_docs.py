@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+import fsl
 from experiments import docs, measure
 from experiments.reference import api as api_reference
 from experiments.reference import excerpts, keys, markdown
@@ -26,7 +27,7 @@ from fsl.app.settings.tune import compose_search
 from fsl.app.tables.choose import choose
 from fsl.arguments import setting
 from tests.helpers import GRAPH, ROOT
-from tests.reader import BLOCK, generated
+from tests.reader import BLOCK, generated, save
 
 PAGES = pytest.mark.parametrize("page", docs.PAGES, ids=lambda page: page.name)
 TARGETS = {f"reproduce-table{n}": f"fsl.table +table=smile_table{n}" for n in range(1, 5)}
@@ -78,8 +79,7 @@ def test_its_examples_run_and_its_commands_are_accepted(page, tmp_path, monkeypa
     monkeypatch.delitem(sys.modules, "my_methods", raising=False)
     for mark, language, code in BLOCK.findall(text):
         if mark.startswith("file "):
-            (path := Path(mark.removeprefix("file "))).parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(code, encoding="utf-8")
+            save(mark.removeprefix("file "), code)
         elif language == "python":
             exec(generated(code) if mark else code, {})
     if "checkpoint=runs/a" in text:
@@ -135,7 +135,7 @@ def leads_somewhere(page, link):
 
 
 def test_links_lead_somewhere():
-    pages = [*docs.PAGES, *docs.REFERENCES, *measure.RESULTS.rglob("README.md")]
+    pages = [*docs.PAGES, *docs.REFERENCES, ROOT / "CONTRIBUTING.md", *measure.RESULTS.rglob("README.md")]
     links = [(page, link) for page in pages for link in re.findall(r"\]\((?!http)(.+?)\)", text_of(page))]
     for folder in ("fsl", "configs", "experiments", "tests"):
         for path in (path for path in (ROOT / folder).rglob("*") if path.suffix in (".py", ".yaml", ".html", ".js")):
@@ -145,8 +145,8 @@ def test_links_lead_somewhere():
 
 
 def test_the_readme_leads_to_every_page():
-    linked = set(re.findall(r"\]\(docs/(.+?)\)", text_of(ROOT / "README.md")))
-    assert linked == {path.name for path in (ROOT / "docs").iterdir()}
+    linked = set(re.findall(r"\]\(docs/([^#)]+)", text_of(ROOT / "README.md")))
+    assert linked == {path.name for path in (ROOT / "docs").glob("*.md")}
 
 
 def test_every_public_name_is_in_the_reference_with_a_docstring():
@@ -192,6 +192,7 @@ def test_the_prose_names_no_unknown_key():
     assert named - known == {"trainer.predict"}  # Lightning's method
 
 
-def test_the_citation_credits_both_papers():
-    titles = [reference["title"] for reference in yaml.safe_load(text_of(ROOT / "CITATION.cff"))["references"]]
-    assert [title.split()[0] for title in titles] == ["Dual-level", "Transductive"]
+def test_the_citation_has_the_version_and_both_papers():
+    citation = yaml.safe_load(text_of(ROOT / "CITATION.cff"))
+    assert citation["version"] == fsl.__version__
+    assert [each["title"].split()[0] for each in citation["references"]] == ["Dual-level", "Transductive"]

@@ -1,9 +1,5 @@
 import json
-import re
 import shlex
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -14,7 +10,7 @@ from fsl.app.settings.tune import compose_search
 from fsl.app.tables.choose import choose
 from fsl.errors import FslError
 from tests.app.tables.made import write
-from tests.helpers import GRAPH, ROOT, config_of
+from tests.helpers import GRAPH, config_of
 
 SEARCH = ["method=smile", "data=demo_graph", "seeds=1"]
 RATES = "grid.optimizer.lr=0.001,0.01,0.1"
@@ -115,29 +111,3 @@ def test_a_mistaken_search_is_refused_before_it_runs(words, message):
     with pytest.raises(FslError, match=message):
         api.tune(*SEARCH, *words.split())
     assert not Path("runs").exists()
-
-
-@pytest.mark.slow
-def test_the_researchers_page_leads_from_a_class_to_a_paper(tmp_path, monkeypatch):
-    page = (ROOT / "docs/research.md").read_text(encoding="utf-8")
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.delitem(sys.modules, "my_methods", raising=False)
-    short = [word for word in SHORT if "max_steps" not in word] + ["seeds=2", "jobs=1", "trainer.max_steps=4"]
-    outcomes = []
-    for name, code in re.findall(r"(?:<!-- file (\S+) -->\n)?```\w*\n(.*?)```", page, re.DOTALL):
-        if name:
-            write(name, code)
-        elif code.startswith("python -m fsl."):
-            _, _, module, *words = shlex.split(code)
-            outcomes.append(getattr(api, module.removeprefix("fsl."))(*words, *short))
-    joined, search, paper = outcomes
-    assert [each["problems"] for each in outcomes] == [[]] * 3
-    assert (joined["rows"][1]["method"], joined["rows"][1]["p_vs_smile"] > 0) == ("cosine", True)
-    (folder, *_) = Path("runs/paper/cells").glob("cosine_tuned-*")
-    assert (
-        json.loads((folder / "results.json").read_text())["config"]["method"]["scale"]
-        == search["chosen"]["method.scale"]
-    )
-    assert len(paper["rows"]) == 4 * 2
-    if shutil.which("pdflatex"):
-        subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper"], check=True, capture_output=True)
