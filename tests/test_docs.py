@@ -84,7 +84,7 @@ def test_its_examples_run_and_its_commands_are_accepted(page, tmp_path, monkeypa
             exec(generated(code) if mark else code, {})
     if "checkpoint=runs/a" in text:
         api.run(*GRAPH, "out=runs/a")
-    for words in commands(text):
+    for words in dict.fromkeys(map(tuple, commands(text))):
         check(*words)
 
 
