@@ -118,7 +118,7 @@ def test_the_researchers_tutorial_leads_from_a_class_to_a_paper(repository):
 
     tuned = yaml.safe_load((folder / "my_configs/method/graph/cosine_tuned.yaml").read_text(encoding="utf-8"))
     cell = next(folder.glob("runs/paper/cells/cosine_tuned-*"))
-    assert results(cell)["config"]["method"]["scale"] == tuned["method"]["scale"]
+    assert results(cell)["config"]["optimizer"]["lr"] == tuned["optimizer"]["lr"] == 0.001
     assert len(rows(folder / "runs/paper/table.csv")) == 4 * 2
     if shutil.which("pdflatex"):
         call("pdflatex", "-interaction=nonstopmode", "paper", cwd=folder)
