@@ -1,4 +1,4 @@
-"""Migrate stored files to the current format, one version at a time. Other modules handle only the current format.
+"""Migrate stored files to the current format, one version at a time.
 
 Checkpoints and run identities are at format 3. Results are at format 1.
 """

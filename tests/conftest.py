@@ -48,7 +48,9 @@ def sealed(tmp_path_factory, dead_address):
 def per_test(request, monkeypatch, tmp_path):
     torch.manual_seed(0)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("fsl.app.settings.groups._added", {})  # Classes that a test passes are options for it alone.
+    monkeypatch.setattr(
+        "fsl.app.settings.groups._added", {}
+    )  # Classes that one test registers must not leak into the next.
     if request.node.get_closest_marker("cuda") and not torch.cuda.is_available():
         pytest.skip("needs a GPU")
     if real := request.node.get_closest_marker("real"):

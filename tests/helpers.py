@@ -89,13 +89,13 @@ def node_task(graph, tasks=2, way=3, shot=2, query=3):
 
 
 def clustered_vectors(classes=20, each=8, dim=12, seed=0):
-    """Features that reveal their labels, and those."""
+    """Return features that reveal their labels, and the labels."""
     rng, labels = np.random.default_rng(seed), np.arange(classes).repeat(each)
     return (rng.normal(size=(classes, dim))[labels] + 0.4 * rng.normal(size=(len(labels), dim))).astype("f4"), labels
 
 
 def plain_features(dim):
-    """An image encoder that hands vectors through."""
+    """An image encoder that returns its input vectors unchanged."""
     return FrozenEncoder(torch.nn.Identity(), dim, normalise=False)
 
 

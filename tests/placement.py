@@ -82,7 +82,7 @@ class _Constructors(TorchFunctionMode):
 
 @contextmanager
 def on_device(module):
-    """Move the module's parameters and buffers for good, and apply the rules within."""
+    """Move the module to the pretend device permanently, and enforce the rules inside the block."""
     for layer in module.modules():
         for name, weight in layer.named_parameters(recurse=False):
             setattr(layer, name, torch.nn.Parameter(OnDevice(weight.detach()), weight.requires_grad))

@@ -1,4 +1,4 @@
-"""What a release stored or offered still works. More may be added; nothing pinned may go."""
+"""What a release stored or offered still works. Names may be added, but no pinned one may be removed."""
 
 import json
 import re

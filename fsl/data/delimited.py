@@ -118,7 +118,7 @@ def read_rows(path: Path, file: IO[str], header: Header) -> pd.DataFrame:
             )
     except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
         check_records(path, _records(file, header), header.separator, len(header.names), failed=True)
-        raise FslError(f"A row of {path} does not fit its header ({first_line(error)}). Mend it.") from None
+        raise FslError(f"A row of {path} does not fit its header ({first_line(error)}). Fix it.") from None
     _skip(file, header)
     if sum(1 for _ in file) > len(rows):  # Some cell holds a line break.
         check_records(path, _records(file, header), header.separator, len(header.names), failed=False)

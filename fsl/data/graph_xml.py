@@ -58,7 +58,7 @@ def _parsed(path: Path) -> Any:
             graph = nx.read_gexf(io.BytesIO(ElementTree.tostring(root))) if gexf else nx.read_graphml(path)
     except (nx.NetworkXError, ElementTree.ParseError) as error:
         raise FslError(
-            f"Cannot read {path} as a graph ({first_line(error)}). Mend it, or export tables of nodes and edges."
+            f"Cannot read {path} as a graph ({first_line(error)}). Fix it, or export tables of nodes and edges."
         ) from None
 
     # networkx silently merges repeated nodes, adds undeclared ones that edges name, and skips all but the first graph.

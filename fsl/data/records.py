@@ -25,7 +25,7 @@ def read_json(path: Path, file: IO[str], counts_as: str) -> pd.DataFrame:
             try:
                 value, at = decoder.raw_decode(text, start)
             except json.JSONDecodeError as error:
-                raise FslError(f"Line {error.lineno} of {path} is not valid JSON ({error.msg}). Mend it.") from None
+                raise FslError(f"Line {error.lineno} of {path} is not valid JSON ({error.msg}). Fix it.") from None
             for record in value if isinstance(value, list) else [value]:
                 check_size(path, **{counts_as: (count := count + 1)})
                 if not isinstance(record, dict):

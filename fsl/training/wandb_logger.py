@@ -11,7 +11,7 @@ from lightning.pytorch.loggers.logger import DummyLogger, rank_zero_experiment
 from fsl.console import say
 from fsl.errors import first_line
 
-PATIENCE = 30  # seconds to wait for an unreachable server, at the start and again at the end
+TIMEOUT = 30  # seconds to wait for an unreachable server, at the start and again at the end
 
 
 def import_wandb() -> Any:
@@ -53,7 +53,7 @@ class SafeWandbLogger(WandbLogger):
         finish_timeout: the most seconds to wait for uploads at the end. The other arguments are `WandbLogger`'s.
     """
 
-    def __init__(self, *args: Any, finish_timeout: float = PATIENCE, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, finish_timeout: float = TIMEOUT, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.finish_timeout, self.failed = finish_timeout, False
 
@@ -82,7 +82,7 @@ class SafeWandbLogger(WandbLogger):
         wandb = import_wandb()
         options = {key: value for key, value in self._wandb_init.items() if value is not None}
         mode = options.setdefault("mode", "offline" if self._offline else choose_mode())
-        settings = {"silent": True, "console": "off", "init_timeout": PATIENCE, "finish_timeout": self.finish_timeout}
+        settings = {"silent": True, "console": "off", "init_timeout": TIMEOUT, "finish_timeout": self.finish_timeout}
         if mode != "online":
             options.pop("resume", None)
             settings |= {"x_disable_stats": True, "x_disable_meta": True}

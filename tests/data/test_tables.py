@@ -35,7 +35,7 @@ def labels(*cells, **keys):
 
 
 def typed(table):
-    """With its numbers read."""
+    """Return the table's features, with the numeric columns parsed."""
     formats = number_formats(table.cells, table.frame.columns)
     return table.frame.assign(**{name: read_numbers(table.cells[name], form)[0] for name, form in formats.items()})
 

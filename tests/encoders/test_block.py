@@ -81,7 +81,7 @@ def test_a_replaced_convolution_keeps_its_own_form(pair, options):
 
 @pytest.mark.parametrize("pair", [(32, 1)], indirect=True)
 def test_nearly_blank_images_keep_their_folded_statistics_in_fp32(pair):
-    """As in Omniglot. A variance that is a difference of large sums would be lost to rounding."""
+    """Omniglot's images are like this. A variance computed from large sums could be lost to rounding."""
     fused, exact = pair(torch.float32)
     images = 2.2 - 4.3 * (torch.rand(20, 1, 84, 84) < 0.02).expand(-1, 3, -1, -1).double()
     torch.testing.assert_close(fused(images.float()).double(), exact.double()(images), rtol=2e-3, atol=2e-3)

@@ -99,7 +99,7 @@ def test_an_unreachable_wandb_costs_nothing_and_its_key_is_written_nowhere(monke
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("WANDB_X_DISABLE_STATS", "true")
     monkeypatch.setenv("WANDB_X_DISABLE_META", "true")
-    monkeypatch.setattr(wandb_logger, "PATIENCE", 3)
+    monkeypatch.setattr(wandb_logger, "TIMEOUT", 3)
     wandb = wandb_logger.import_wandb()
     wandb.teardown()  # It reads the environment once.
     try:

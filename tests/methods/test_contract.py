@@ -32,7 +32,7 @@ for change in ("transductive", "relational_nodes", "pseudo_nodes", "uniqueness")
     METHODS[f"image trpn, no {change}"] = [*METHODS["image trpn_fast"], f"method.{change}=false"]
 for name in ("trpn_fast", "trpn_tied", "gnn", "egnn", "pt_map", "alpha_tim"):
     METHODS[f"image {name}, semi"] = [*METHODS[f"image {name}"], "task.labelled=0.5"]
-for name in ("tim", "alpha_tim", "linear_probe", "soft_kmeans", "laplacian_shot"):  # A few steps show as much as many.
+for name in ("tim", "alpha_tim", "linear_probe", "soft_kmeans", "laplacian_shot"):  # A few steps are enough here.
     for kind in ("", "image ", "features "):
         METHODS[kind + name].append("method.steps=3")
 

@@ -33,7 +33,7 @@ def test_ranks_average_their_gradients_and_count_each_episode_once(strategy, mon
     from tests.training.ddp_program import parts
 
     model, data = parts()
-    for rank in range(2):  # Each draws its own mixup.
+    for rank in range(2):  # Each rank draws its own mixup.
         with monkeypatch.context() as patch:
             patch.setattr("fsl.data.module.rank_and_size", lambda rank=rank: (rank, 2))
             (model.training_step(data.batch(0)) / 2).backward()

@@ -149,7 +149,7 @@ def test_an_image_model_is_exported(name):
 
 
 class Viewing(nn.Module):
-    """As many an older backbone ends."""
+    """Many older backbones end like this."""
 
     dim = 4 * 18 * 18
 

@@ -18,7 +18,7 @@ def test_scores_are_per_episode_and_then_averaged():
     scores = score(torch.tensor([[0, 0, 0, 0], [2, 2, 2, 2]]), labels, way=3)
     assert scores["accuracy"] == 0.875
     assert scores["accuracy_ci95"] == pytest.approx(1.96 * 0.125)
-    # The first episode averages 6/7 and 0, and leaves out the class that is neither asked nor answered.
+    # The first episode averages 6/7 and 0, and leaves out the class that is neither a label nor a prediction.
     assert scores["macro_f1"] == pytest.approx((3 / 7 + 1) / 2, abs=1e-6)
 
 

@@ -70,7 +70,7 @@ def tracking(settings: WandbConfig | None, folder: Path, **description: Any) -> 
         name=folder.name,
         save_dir=folder.absolute(),  # W&B's service outlives a change of directory.
         id=id_file.read_text(),
-        finish_timeout=UPLOAD_TIMEOUT if settings.artifact else wandb_logger.PATIENCE,
+        finish_timeout=UPLOAD_TIMEOUT if settings.artifact else wandb_logger.TIMEOUT,
         **settings.model_dump(include={"project", "entity", "group"}),
         **description,
     )

@@ -57,7 +57,7 @@ def _checked(features: Any, labels: Any, origin: object) -> Part:
     with np.errstate(over="ignore"):
         vectors = np.ascontiguousarray(vectors.reshape(len(vectors), -1), np.float32)
     if not (finite := np.isfinite(vectors).all(axis=1)).all():
-        raise FslError(f"The features of item {finite.argmin()} of {origin} are not finite. Mend them.")
+        raise FslError(f"The features of item {finite.argmin()} of {origin} are not finite. Fix them.")
     return vectors, [_name(label) for label in classes.ravel().tolist()]
 
 
@@ -115,7 +115,7 @@ def _read(path: Path) -> Part:
                 # {class: vectors}, as TRPN's authors and others save them
                 vectors = [_array(row).ravel() for rows in content.values() for row in rows]
                 if len({len(row) for row in vectors}) > 1:
-                    raise FslError(f"The features in {path} differ in width. Mend them.")
+                    raise FslError(f"The features in {path} differ in width. Fix them.")
                 return _checked(vectors, [key for key, rows in content.items() for _ in rows], path)
             if any(each is None for each in found):
                 raise FslError(

@@ -54,6 +54,6 @@ def _numbers(nodes: ItemTable, names: list[str]) -> np.ndarray:
             raise FslError(
                 f"Row {nodes.rows[faulty.argmax()]} of {nodes.path} has "
                 f"{fault if unread.any() else f'a missing value in the numeric column {name!r}'}. Only the default "
-                f"method of fsl.predict takes that. Mend it, or set {term('columns.ignore')}=[{name}]."
+                f"method of fsl.predict takes that. Fix it, or set {term('columns.ignore')}=[{name}]."
             )
     return features

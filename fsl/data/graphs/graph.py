@@ -162,7 +162,7 @@ def labelled_graph(
     parts = [z] if isinstance(z, np.ndarray) else [z.data, z.indices.astype(np.int64), z.indptr.astype(np.int64)]
     if not np.isfinite(parts[0]).all():
         node = np.flatnonzero(~np.isfinite(z.sum(axis=1)))[0]
-        raise FslError(f"{source} has a feature that is not finite (NaN or infinite) at node {node}. Mend it.")
+        raise FslError(f"{source} has a feature that is not finite (NaN or infinite) at node {node}. Fix it.")
 
     names = sorted({label for label in labels if label is not None}, key=lambda name: (len(name), name))
     if similar := lookalikes(names):

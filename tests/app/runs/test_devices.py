@@ -1,4 +1,4 @@
-"""Precision, and what a step asks of its device."""
+"""The choice of precision, and that a step never waits for its device."""
 
 from contextlib import nullcontext
 
@@ -58,7 +58,7 @@ def test_resident_images_give_the_same_batches(monkeypatch):
 
 @STEPS
 def test_a_step_reads_nothing_back_from_its_device(words, monkeypatch):
-    """The meta device holds no values, so anything that would wait for a GPU's fails on it."""
+    """The meta device holds no values, so any read that would wait for a GPU fails on it."""
     monkeypatch.setattr(images, "seed_torch", lambda *_: None)
     monkeypatch.setattr("torch.autocast", lambda *_, **__: nullcontext())  # It does not know that device.
     method, data = built(*words)

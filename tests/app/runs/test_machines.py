@@ -1,4 +1,4 @@
-"""Devices, clusters, systems and services that are not here, as far as they can be stood in for."""
+"""Devices, clusters, operating systems and services, tested through mocks."""
 
 import io
 import os
@@ -48,7 +48,7 @@ ALLOCATION |= {"SLURM_JOB_ID": "7", "SLURM_NODELIST": "localhost"}
 
 @pytest.fixture
 def two_gpus(monkeypatch):
-    """The first has no kernels in this build, and the second works. It lists those that were tried."""
+    """Mock two GPUs: the first has no kernels in this build, and the second works. Lists those that were tried."""
     ones, tried = torch.ones, []
 
     def on_gpu(*size, device=None, **options):
@@ -114,7 +114,7 @@ def test_off_the_cpu_no_operator_lacks_a_deterministic_form():
 
 @cache
 def lacking_on_mps():
-    """By PyTorch's own table of kernels."""
+    """Look the operator up in PyTorch's own table of kernels."""
     text = Path(torchgen.__path__[0], "packaged/ATen/native/native_functions.yaml").read_bytes()
     entries = {entry["func"].partition("(")[0]: entry for entry in yaml.load(text, yaml.CSafeLoader)}
 

@@ -101,7 +101,7 @@ def test_bad_input_gives_a_message_and_no_results(words, message):
     with pytest.raises(FslError, match=message):
         api.run(*GRAPH, *words.split(), "out=a")
     assert not Path("a/results.json").exists()
-    assert api.run(*GRAPH, "out=a")["steps"] == 6  # The mended command may use the same folder.
+    assert api.run(*GRAPH, "out=a")["steps"] == 6  # The corrected command may use the same folder.
 
 
 def test_a_folder_belongs_to_one_run():

@@ -1,4 +1,4 @@
-"""The untrained weights as a candidate."""
+"""The untrained weights are validated too, and can be chosen as the best."""
 
 from contextlib import contextmanager
 from pathlib import Path

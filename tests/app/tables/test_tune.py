@@ -18,7 +18,7 @@ SHORT = [word for word in GRAPH if "test_episodes" not in word]
 
 
 def chosen(accuracies, *words):
-    """With these made-up scores, a list for each point."""
+    """Choose a point from made-up scores, given as a list for each point."""
     search = compose_search(parse(words))
     pairs = zip(search.points, accuracies, strict=True)
     return choose(search, [{"method": row, "accuracy": a, "reason": "It broke."} for row, each in pairs for a in each])
