@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fsl.app.results import Results
+from fsl.app.runs import start
 from fsl.app.settings.compose import compose_run
 from fsl.app.settings.predict import PredictConfig, compose_predict
 from fsl.app.settings.schema import RunConfig
@@ -12,6 +13,7 @@ from fsl.app.settings.table import Plan, plan
 from fsl.app.settings.table_config import TableConfig, compose_table
 from fsl.app.settings.terms import KEYS
 from fsl.app.settings.tune import compose_search
+from fsl.console import waiting
 from fsl.errors import using_terms
 from fsl.files import locked
 
@@ -21,7 +23,8 @@ Saved = dict[str, Any] | None
 def _checkpoint(overrides: Mapping[str, Any]) -> Saved:
     if overrides.get("checkpoint") is None:
         return None
-    from fsl.app.runs import checkpoints
+    with waiting("Loading PyTorch"):
+        from fsl.app.runs import checkpoints
 
     return checkpoints.load(Path(overrides["checkpoint"]))
 
@@ -50,9 +53,7 @@ def predict(overrides: Mapping[str, Any]) -> dict[str, Any]:
 def run(overrides: Mapping[str, Any]) -> Results:
     """Return the contents of results.json, with the run's folder under "out"."""
     config, saved = configure(overrides)
-    from fsl.app.runs import run as runner
-
-    return runner.run(config, saved)
+    return start.run(config, saved)
 
 
 @using_terms(KEYS)
