@@ -72,6 +72,10 @@ def labels(path):
     return [row["label"] for row in rows(path)]
 
 
+def ranking(folder):
+    return [row["method"] for row in sorted(rows(folder / "table.csv"), key=lambda row: int(row["rank"]))]
+
+
 def results(folder):
     return json.loads((folder / "results.json").read_text(encoding="utf-8"))
 
@@ -98,8 +102,7 @@ def test_an_installed_package_runs_the_readme_from_any_folder(source, repository
 def test_the_papers_tutorial_and_the_how_to_guides_can_be_followed(repository):
     environment = install("git", repository)
     runs = follow("docs/papers.md", environment) / "runs"
-    ranks = {row["method"]: int(row["rank"]) for row in rows(runs / "demo_table/table.csv")}
-    assert ranks == {"nearest_mean": 1, "smile": 2, "protonet": 3}
+    assert ranking(runs / "demo_table") == ["nearest_mean", "smile", "protonet"]
     protocols = results(runs / "trpn_demo")["protocols"]
     assert protocols["balanced"]["accuracy"] > protocols["independent"]["accuracy"]
     assert (runs / "t2/table.tex").exists()
@@ -113,8 +116,7 @@ def test_the_papers_tutorial_and_the_how_to_guides_can_be_followed(repository):
 
 def test_the_researchers_tutorial_leads_from_a_class_to_a_paper(repository):
     folder = follow("docs/research.md", install("wheel", repository))
-    cosine = next(row for row in rows(folder / "runs/smile_table2/table.csv") if row["method"] == "cosine")
-    assert float(cosine["p_vs_protonet"]) < 0.05 < float(cosine["p_vs_smile"])
+    assert ranking(folder / "runs/smile_table2") == ["nearest_mean", "smile", "cosine", "protonet"]
 
     tuned = yaml.safe_load((folder / "my_configs/method/graph/cosine_tuned.yaml").read_text(encoding="utf-8"))
     cell = next(folder.glob("runs/paper/cells/cosine_tuned-*"))
