@@ -1,4 +1,4 @@
-"""Label all of coauthor_cs from 5 labels a class: fsl.predict beside two standard tools.
+"""Label all of coauthor_cs from 5 labels a class, and compare fsl.predict with two standard baselines.
 
   python -m experiments.label_graph
 

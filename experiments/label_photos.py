@@ -2,8 +2,8 @@
 
   python -m experiments.label_photos val backbone=timm/resnet18.a1_in1k data.size=224
 
-The photos are miniImageNet's, from its class folders in FSL_DATA_DIR. The first word is the split, and the others
-go to fsl.predict. It prints Markdown.
+The photos are miniImageNet's, from its class folders in FSL_DATA_DIR. The first argument is the split, and the
+others go to fsl.predict. It prints Markdown.
 """
 
 import random

@@ -33,7 +33,7 @@ def write_table(path: Path, rows: int) -> None:
 
 
 def measure(folder: Path, *words: str) -> tuple[float, float]:
-    """CPU seconds and gigabytes, with an empty cache."""
+    """Return the command's CPU seconds and peak gigabytes, starting from an empty cache."""
     command = [sys.executable, "-m", "fsl.predict", *words, f"out={folder}/out.csv", "trainer.accelerator=cpu"]
     process = subprocess.Popen(command, env=os.environ | {"FSL_CACHE_DIR": str(folder)}, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -61,7 +61,8 @@ def main(*jobs: str) -> None:
         costs, name = [], "items.csv" if "data=table" in words else "graph.npz"
         for items in (most // 10, most):
             with tempfile.TemporaryDirectory() as folder:
-                with ProcessPoolExecutor(1) as pool:  # A command's peak would otherwise begin at this process's.
+                # Generate in a child, or the command's peak memory would include it.
+                with ProcessPoolExecutor(1) as pool:
                     pool.submit(write, Path(folder, name), items).result()
                 costs.append(measure(Path(folder), *words, f"data.path={folder}/{name}"))
         cells = " | ".join(f"{seconds:.0f} s, {size:.1f} GB" for seconds, size in costs)

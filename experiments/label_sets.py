@@ -1,4 +1,4 @@
-"""The data on which the labeller is measured, and the draws of its labels.
+"""The data sets on which the labeller is measured, and the random choice of their labelled examples.
 
 All but the first three graphs and scikit-learn's three tables are in own/ of FSL_DATA_DIR: see docs/labelling.md.
 """
@@ -20,7 +20,7 @@ from fsl.data.source import find_source
 from fsl.files import data_dir
 from fsl.labelling.base import Labeller
 from fsl.labelling.embed import Encoder
-from fsl.labelling.links import adjacency_of
+from fsl.labelling.graph_views import adjacency_of
 from fsl.labelling.photos import embed_photos
 from fsl.labelling.texts import ENGLISH, embed_texts
 from fsl.labelling.views import Matrix
@@ -29,12 +29,12 @@ from fsl.labelling.views import Matrix
 @dataclass(frozen=True)
 class Labelled:
     truth: np.ndarray  # class numbers
-    labeller: Labeller  # prepared
+    labeller: Labeller  # with the features already computed
     features: Matrix  # word counts or embeddings, for the baselines
     adjacency: sp.csr_array | None = None
 
     def draw(self, shots: int, seed: int) -> np.ndarray:
-        """A mask of the labels that are given. A small class gives half of its items."""
+        """Return a mask of `shots` random examples in each class, but at most half of the class."""
         rng, known = np.random.default_rng(seed), np.zeros(len(self.truth), bool)
         for members in (np.flatnonzero(self.truth == c) for c in np.unique(self.truth)):
             known[rng.choice(members, min(shots, len(members) // 2), replace=False)] = True

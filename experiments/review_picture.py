@@ -1,4 +1,4 @@
-"""Take docs/review.png: the review page on the photos that fsl.examples generates. It needs chromium on PATH.
+"""Take the screenshot docs/review.png, of the review page on the sample photos. It needs chromium on PATH.
 
 python -m experiments.review_picture
 """
@@ -31,7 +31,7 @@ def browser() -> Iterator[BrowserContext]:
 
 @contextmanager
 def reviewing(*words: str) -> Iterator[tuple[subprocess.Popen[str], str]]:
-    """A running `fsl.review`, and its address."""
+    """Start `fsl.review`, and yield its process and address."""
     command = [sys.executable, "-m", "fsl.review", "open=false", *words]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:

@@ -1,4 +1,4 @@
-"""Write generated files on which to try fsl.predict: my_graph, examples and unsorted.
+"""Generate sample data for fsl.predict: a graph (my_graph), and photos with (examples) and without (unsorted) labels.
 
 python -m fsl.examples out=.
 """
@@ -23,19 +23,21 @@ TOPICS = {
     "sailing": "mast tide harbour keel anchor rudder knot breeze",
 }
 FILLER = "new guide first notes about best simple small great old"
-SHAPES = {"circle": 60, "square": 4, "triangle": 3}  # by their number of corners
+SHAPES = {"circle": 60, "square": 4, "triangle": 3}  # each shape's number of corners
 
 
 def _graph(folder: Path, rng: random.Random) -> None:
-    """Pages that mostly use their topic's words and link within it. Three of each topic are labelled."""
+    """Write a graph of pages that mostly use their topic's words and link within it. Each topic has 3 labels."""
     topics = {f"page-{i:03}": list(TOPICS)[i % len(TOPICS)] for i in range(200)}
     anything = " ".join([*TOPICS.values(), FILLER, FILLER]).split()
     nodes, edges = [], []
     for i, (page, topic) in enumerate(topics.items()):
         words = rng.sample(TOPICS[topic].split(), rng.randint(1, 2)) + rng.sample(anything, 4)
         nodes.append({"id": page, "label": topic if i < 3 * len(TOPICS) else "", "text": " ".join(sorted(words))})
-        alike = [other for other in topics if topics[other] == topic]
-        edges += [{"source": page, "target": rng.choice(alike if rng.random() < 0.8 else [*topics])} for _ in range(2)]
+        same_topic = [other for other in topics if topics[other] == topic]
+        edges += [
+            {"source": page, "target": rng.choice(same_topic if rng.random() < 0.8 else [*topics])} for _ in range(2)
+        ]
     write_text(folder / "nodes.csv", as_csv(nodes))
     write_text(folder / "edges.csv", as_csv(edges))
 
@@ -53,7 +55,7 @@ def _photo(path: Path, corners: int, rng: random.Random) -> None:
 
 
 class Settings(Record):
-    out: str | None = path_setting(".", "The folder to write them in")
+    out: str | None = path_setting(".", "The folder in which to write the files")
 
 
 def _job(settings: dict[str, Any]) -> int:

@@ -5,8 +5,8 @@
   python -m fsl.predict data=images data.path=examples input=unsorted labels=corrections.csv save=mine.fsl
   python -m fsl.predict labeller=mine.fsl input=tomorrow
 
-The answers go to labels.csv, unless out= names another file.
-python -m fsl.examples writes files to try it on. Add --cfg job to print the keys' values.
+The predictions go to labels.csv, unless out= names another file.
+python -m fsl.examples writes sample data to try it on. Add --cfg job to print the settings.
 """
 
 from typing import Any

@@ -7,8 +7,8 @@
   python -m fsl.review data=table data.path=tickets.csv multilabel=true
   python -m fsl.review data=table data.path=tickets.csv audit=audit.csv precision=0.95
 
-It takes the keys by which fsl.predict reads and fits, and these.
-python -m fsl.examples writes files to try it on. Add --cfg job to print the keys' values.
+It accepts fsl.predict's keys for reading the data and fitting, as well as the keys below.
+python -m fsl.examples writes sample data to try it on. Add --cfg job to print the settings.
 """
 
 from typing import Any

@@ -1,4 +1,4 @@
-"""Embeddings on disk, by the content that was embedded and the encoder that did it."""
+"""A disk cache of embeddings, keyed by the embedded content and the encoder."""
 
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,13 +12,13 @@ from fsl.files import cache_dir, digest, writing
 
 
 class EmbeddingCache:
-    """One SQLite file for each encoder, so that jobs can share it and a killed one keeps what it had stored.
+    """One SQLite file for each encoder. Jobs can share it, and an interrupted job keeps what it has stored.
 
-    diskcache would unpickle what it finds in a folder that may be shared, and nothing in our files may run.
+    diskcache is not used because it unpickles its entries, which could run code from a shared folder.
     """
 
     def __init__(self, encoder: Any) -> None:
-        """`encoder` is plain data that covers everything but the content on which an embedding depends."""
+        """`encoder` is plain data that identifies everything an embedding depends on, apart from the content."""
         self.path = cache_dir() / "embeddings" / f"{digest(encoder)[:32]}.sqlite"
 
     @contextmanager
@@ -34,7 +34,7 @@ class EmbeddingCache:
             raise FslError(f"Cannot use the cache {self.path} ({error}). Delete it, or free some space.") from error
 
     def get(self, keys: Sequence[bytes]) -> dict[bytes, np.ndarray]:
-        """The embeddings of those keys that it has."""
+        """Return the cached embeddings. Keys that are not in the cache are left out."""
         query = "SELECT vector FROM embeddings WHERE content = ?"
         with self._open() as database:
             rows = ((key, database.execute(query, (key,)).fetchone()) for key in keys)

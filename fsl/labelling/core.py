@@ -1,4 +1,4 @@
-"""A labeller's inner steps, from views and labels to answers. `Labeller` has the public methods."""
+"""The private steps of a labeller, from views and labels to predictions. `Labeller` adds the public methods."""
 
 from collections.abc import Sequence, Sized
 from functools import cached_property
@@ -11,18 +11,28 @@ from sklearn.utils.validation import check_is_fitted
 from fsl.errors import FslError, term
 from fsl.labelling import multilabel, multiview
 from fsl.labelling.certificate import Seen
-from fsl.labelling.doubts import doubts
+from fsl.labelling.duplicates import find_duplicates
 from fsl.labelling.estimate import Estimate
-from fsl.labelling.multilabel import F1, SeveralFit, SeveralModel
+from fsl.labelling.label_issues import find_label_issues
+from fsl.labelling.multilabel import F1, MultilabelFit, SeveralModel
 from fsl.labelling.multiview import Labels, Model
-from fsl.labelling.names import are_words, as_descriptions, readable, trust
+from fsl.labelling.names import are_words, as_descriptions, name_weights, readable
 from fsl.labelling.outliers import Gate
-from fsl.labelling.repeats import find_copies
 from fsl.labelling.targets import as_lists
 from fsl.labelling.views import View
 
 FITTED = ["classes_", "transduction_", "label_distributions_", "held_out_", "estimate_", "view_weights_", "examples_"]
-FITTED += ["doubtful_", "thresholds_", "certificate_", "_model", "_labels", "_alone", "_gate", "_known", "_seen"]
+FITTED += [
+    "doubtful_",
+    "thresholds_",
+    "certificate_",
+    "_model",
+    "_labels",
+    "_inductive",
+    "_outlier_gate",
+    "_labelled_vectors",
+    "_seen",
+]
 
 
 class Core(ClassifierMixin, BaseEstimator):
@@ -30,34 +40,34 @@ class Core(ClassifierMixin, BaseEstimator):
     classes: Any = None
     multilabel: bool = False
     seed: int
-    _RECORDS: ClassVar[tuple[type, ...]]  # the dataclasses in its state
+    _RECORDS: ClassVar[tuple[type, ...]]  # the dataclasses that `_state` may contain
     _views: list[View]
-    _labels: np.ndarray  # each item's class, or −1
+    _labels: np.ndarray  # each item's class index, or −1 if it is unlabelled
     metadata_: dict[str, Any]
 
     def _views_of(self, items: Any) -> list[View]:
-        """The views of new items, which are those of `_views` that are not linked."""
+        """Compute the views of new items: the same as `_views`, except those that need the graph."""
         raise NotImplementedError
 
     def _state(self) -> dict[str, Any]:
-        """What `_views_of` needs."""
+        """The state that `_views_of` needs, for saving."""
         raise NotImplementedError
 
     def _restore(self, state: dict[str, Any], encoder: str | None) -> None:
         raise NotImplementedError
 
     def _choose_views(self, labels: np.ndarray) -> bool:
-        """Leave out of `_views` what gives the labelled items away. Returns whether they are now like the others."""
+        """Drop leaky columns from `_views`. Return whether the labelled items are now representative of the rest."""
         return True
 
     def _with_names(self, texts: list[str]) -> list[View]:
-        """`_views`, with one of `texts` for each class in those that can read it."""
+        """Return `_views`, with the class descriptions `texts` encoded in each view that can encode text."""
         return self._views
 
-    def _fit(self, views: Sequence[View]) -> multiview.Fit | SeveralFit:
+    def _fit(self, views: Sequence[View]) -> multiview.Fit | MultilabelFit:
         return (multilabel.fit if self.multilabel else multiview.fit)(views, self._given, self.seed)
 
-    def _described(self) -> dict[Any, str] | None:
+    def _class_descriptions(self) -> dict[Any, str] | None:
         return None if self.classes is None else as_descriptions(self.classes)
 
     def _checked_reject(self) -> float:
@@ -68,16 +78,16 @@ class Core(ClassifierMixin, BaseEstimator):
         return self.reject
 
     def _usable(self) -> np.ndarray:
-        """Which of the fitted items could be read."""
+        """A mask of the fitted items that could be read."""
         return np.ones(self._prepared()[0].values.shape[0], bool)
 
     def _prepared(self) -> list[View]:
         if not hasattr(self, "_views"):
-            raise FslError("This labeller holds no items: a saved one leaves them out. Call fit first.")
+            raise FslError("This labeller holds no items. A saved labeller does not store them. Call fit first.")
         return self._views
 
-    def _forget(self) -> None:
-        """Drop all that came from the labels."""
+    def _clear_fit(self) -> None:
+        """Delete every attribute that depends on the labels."""
         for name in FITTED:
             self.__dict__.pop(name, None)
 
@@ -85,32 +95,32 @@ class Core(ClassifierMixin, BaseEstimator):
         return hasattr(self, "classes_")
 
     def _learn(self, classes: np.ndarray, has: np.ndarray, weights: np.ndarray) -> None:
-        """Fit to `_labels`. `has` says which of `classes` each labelled item has."""
+        """Fit to `_labels`. `has` is the (labelled items, classes) indicator matrix."""
         labels, labelled = self._labels, np.flatnonzero(self._labels >= 0)
-        typical = self._choose_views(labels)
-        views = self._named_views = self._read_names(classes, has)
-        copies, weights = find_copies(views, labels >= 0), weights * len(weights) / (weights.sum() or 1)
-        self._given = Labels(labels, has, trust(views, labelled, has), copies, weights, typical)
+        representative = self._choose_views(labels)
+        views = self._named_views = self._add_class_names(classes, has)
+        duplicates, weights = find_duplicates(views, labels >= 0), weights * len(weights) / (weights.sum() or 1)
+        self._given = Labels(labels, has, name_weights(views, labelled, has), duplicates, weights, representative)
         fit = self._fit(views)
 
         self.classes_, self.examples_, self._model, self.held_out_ = classes, has.sum(axis=0), fit.model, fit.held_out
         self.estimate_: Any = fit.estimate(self._given)  # an Estimate, an F1 or None
         if not any(view.linked for view in views):
-            self._alone = fit.model, self.estimate_
+            self._inductive = fit.model, self.estimate_
         if isinstance(fit.model, SeveralModel):
             self.thresholds_ = fit.model.thresholds
-        self.doubtful_ = [] if self.multilabel else doubts(labelled, labels[labelled], fit.held_out, classes)
+        self.doubtful_ = [] if self.multilabel else find_label_issues(labelled, labels[labelled], fit.held_out, classes)
         self.view_weights_ = dict.fromkeys((view.name for view in views), 0.0)
         for view, share in zip(views, fit.shares.tolist(), strict=True):
             self.view_weights_[view.name] += share
         self.label_distributions_ = fit.model.probabilities(views)
         self.label_distributions_[labelled] = has
-        self._kept = self._usable() & (self._admitted(views) | (labels >= 0)) if self.reject else self._usable()
-        self.transduction_ = self._named(self.label_distributions_, self._kept)
+        self._kept = self._usable() & (self._inliers(views) | (labels >= 0)) if self.reject else self._usable()
+        self.transduction_ = self._to_labels(self.label_distributions_, self._kept)
 
-    def _read_names(self, classes: np.ndarray, has: np.ndarray) -> list[View]:
-        """`_views` with the classes' descriptions, or with the labels themselves if they are words."""
-        if (described := self._described()) is None:
+    def _add_class_names(self, classes: np.ndarray, has: np.ndarray) -> list[View]:
+        """Return `_views` with the class descriptions, or with the class labels themselves if they are words."""
+        if (described := self._class_descriptions()) is None:
             return self._with_names([*map(readable, classes)]) if are_words(classes.tolist()) else self._views
         views = self._with_names([*described.values()])
         if all(view.names is None for view in views) and not (shown := has.any(axis=0)).all():
@@ -125,48 +135,50 @@ class Core(ClassifierMixin, BaseEstimator):
         return Seen.fit(self._views, self._labels >= 0)
 
     @cached_property
-    def _alone(self) -> tuple[Model | SeveralModel, Estimate | F1 | None]:
-        """The model for items that have no edges, and its estimate."""
+    def _inductive(self) -> tuple[Model | SeveralModel, Estimate | F1 | None]:
+        """The model for new items, which have no edges, and its estimate."""
         views = [view for view in self._named_views if not view.linked]
         if not views:
-            raise FslError("This graph has no features, so nothing is known of an item outside it. Add some.")
+            raise FslError("This graph has no features, so items outside it cannot be labelled. Add features.")
         fit = self._fit(views)
         return fit.model, fit.estimate(self._given)
 
     @cached_property
-    def _gate(self) -> Gate:
+    def _outlier_gate(self) -> Gate:
+        """The outlier detector that `reject` uses."""
         if not (plain := [view for view in self._views if view.plain]):
-            raise FslError(f"This graph has no features by which to tell an outlier. Leave out {term('reject')}.")
-        # A group of columns counts as much as all the views that came from it.
+            raise FslError(f"This graph has no features for detecting outliers. Leave out {term('reject')}.")
+        # Weight each group of columns by the total weight of the views derived from it.
         rows = np.flatnonzero(self._labels >= 0)
-        spreads = [view.values[rows].var(axis=0).sum() if len(rows) else 1 for view in plain]
+        variances = [view.values[rows].var(axis=0).sum() if len(rows) else 1 for view in plain]
         shares = [
             sum(self.view_weights_[each] for each in {v.name for v in self._views if v.group == view.group})
             for view in plain
         ]
-        factors = np.sqrt((np.array(shares) + 1e-3) / np.maximum(spreads, 1e-6), dtype=np.float32)
-        return Gate.fit(plain, factors, self._labels, self._given.copies)
+        factors = np.sqrt((np.array(shares) + 1e-3) / np.maximum(variances, 1e-6), dtype=np.float32)
+        return Gate.fit(plain, factors, self._labels, self._given.duplicates)
 
-    def _admitted(self, views: Sequence[View]) -> np.ndarray:
+    def _inliers(self, views: Sequence[View]) -> np.ndarray:
+        """A mask of the items that `reject` keeps."""
         if not self.examples_.all():
             name = self.classes_[self.examples_.argmin()]
             raise FslError(f"{term('reject')} needs an example of every class. Label one of '{name}', or leave it out.")
-        return self._gate.admits([view for view in views if view.plain], self.reject)
+        return self._outlier_gate.is_inlier([view for view in views if view.plain], self.reject)
 
-    def _named(self, probabilities: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    def _to_labels(self, probabilities: np.ndarray, kept: np.ndarray) -> np.ndarray:
         if self.multilabel:
             return as_lists(self.classes_, probabilities >= self.thresholds_, kept)
         names = self.classes_[probabilities.argmax(axis=1)]
         return names if kept.all() else np.where(kept, names.astype(object), np.array(None))
 
-    def _answer(self, items: Any) -> tuple[np.ndarray, np.ndarray]:
-        """The probabilities, and which items keep a label."""
+    def _predict(self, items: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Return the probabilities, and a mask of the items that are not rejected."""
         check_is_fitted(self)
         reject = self._checked_reject()
         if not (items.shape[0] if hasattr(items, "shape") else len(items) if isinstance(items, Sized) else 1):
             return np.empty((0, len(self.classes_))), np.ones(0, bool)
-        (model, _), views = self._alone, self._views_of(items)
+        (model, _), views = self._inductive, self._views_of(items)
         probabilities = model.probabilities(views).astype(float)
         if not self.multilabel:
             probabilities /= probabilities.sum(axis=1, keepdims=True)
-        return probabilities, self._admitted(views) if reject else np.ones(len(probabilities), bool)
+        return probabilities, self._inliers(views) if reject else np.ones(len(probabilities), bool)

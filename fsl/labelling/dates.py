@@ -1,4 +1,4 @@
-"""Dates in any spelling. The only thing that a column must learn is whether 03/04 is in March or April."""
+"""Parse dates in any common format. The only thing learned from a column is whether the day precedes the month."""
 
 import re
 import warnings
@@ -9,7 +9,7 @@ import pandas as pd
 # A day and a month in either order, and then the year
 NUMERIC = r"(?<![\d/.:-])(\d\d?)[/.-](\d\d?)[/.-](?:\d{4}|\d\d)(?!\d)"
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-# The parser also accepts "3", "May" and "1.2.3", and completes them from today's date.
+# pandas also parses "3", "May" and "1.2.3", filling in today's date, so cells must match this pattern first.
 _DATE = re.compile(
     rf"^\d{{4}}[/.-]\d\d?[/.-]\d\d?(?!\d)|^(?:19|20)\d\d[/.-]\d\d?$|^\d{{8}}T|(?!\d\.\d\d?\.\d\d$){NUMERIC}"
     rf"|\b{_MONTH}\b.*\d{{4}}|\d[ /-]?{_MONTH}[ /-]?\d\d|\b{_MONTH}\.? \d\d?, \d\d",
@@ -31,25 +31,25 @@ def day_first(cells: pd.Series) -> bool | None:
 
 
 def _is_dotted(cells: pd.Series) -> np.ndarray:
-    """Like 03.04.2025, which countries write that put the day first."""
+    """Which cells look like 03.04.2025. Countries that use dots put the day first."""
     return cells.str.match(r"\d\d?\.\d\d?\.").to_numpy(bool)
 
 
 def are_serials(name: str, values: np.ndarray) -> bool:
-    """Whether a column of numbers is dates that lost their format in Excel. Only its name can show that."""
+    """Whether a numeric column holds Excel date serials. The column's name must suggest a date."""
     called = re.search(r"(^|[\W_])(date|datum|day|time|(time)?stamp|created|updated)($|[\W_])|.date$|_(at|on)$", name)
     filled = values[np.isfinite(values)]
     return bool(called and len(filled) and (filled > EXCEL_EPOCH).all() and (filled < EXCEL_EPOCH + 80 * YEAR).all())
 
 
 def is_written_as_date(cells: pd.Series) -> np.ndarray:
-    return np.array([_DATE.search(cell) is not None for cell in _latin(cells)], bool)
+    return np.array([_DATE.search(cell) is not None for cell in _from_cjk(cells)], bool)
 
 
 def read_days(cells: pd.Series, order: bool | None) -> np.ndarray:
-    """Days since 1970, with NaN for a cell that is empty, no date, or at odds with the `order` of `day_first`."""
+    """Return days since 1970. A cell that is empty, invalid or contradicts `order` (see `day_first`) gives NaN."""
     places, distinct = pd.factorize(cells)
-    cells = _latin(pd.Series(distinct, dtype=object))
+    cells = _from_cjk(pd.Series(distinct, dtype=object))
     serials = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").to_numpy(float)
     days = np.where((serials > SERIALS[0]) & (serials < SERIALS[1]), serials - EXCEL_EPOCH, np.nan)
 
@@ -69,12 +69,13 @@ def read_days(cells: pd.Series, order: bool | None) -> np.ndarray:
 
 
 def calendar(days: np.ndarray) -> np.ndarray:
-    """The day itself, and the place in the year, the week and the day."""
+    """Date features: the day number, and cyclic encodings of the time of year, of week and of day."""
     angles = 2 * np.pi * (days[:, None] / [YEAR, 7, 1] % 1)
     return np.hstack([days[:, None], np.cos(angles), np.sin(angles)])
 
 
-def _latin(cells: pd.Series) -> pd.Series:
+def _from_cjk(cells: pd.Series) -> pd.Series:
+    """Rewrite Chinese, Japanese and Korean dates as year-month-day."""
     return cells.str.replace(r"^(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]", r"\1-\2-\3", regex=True)
 
 
@@ -83,6 +84,6 @@ def _parts(cells: pd.Series) -> np.ndarray:
 
 
 def _parsed(cells: pd.Series, form: str, first: bool) -> np.ndarray:
-    with warnings.catch_warnings(action="ignore"):  # about the names of time zones
+    with warnings.catch_warnings(action="ignore"):  # pandas warns about time zone names.
         dates = pd.to_datetime(cells, format=form, dayfirst=first, errors="coerce", utc=True)
     return (dates.dt.tz_localize(None).to_numpy("datetime64[ms]") - np.datetime64(0, "ms")) / np.timedelta64(1, "D")

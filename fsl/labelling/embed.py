@@ -1,4 +1,4 @@
-"""What texts and photos share: each content is embedded once, and a missing item is all zeros."""
+"""Embedding code shared by texts and photos. Each distinct input is embedded once, and a missing one is all zeros."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,17 +16,17 @@ from fsl.errors import FslError, term
 from fsl.hardware import unusable
 from fsl.labelling.cache import EmbeddingCache
 
-VERSION = 1  # Raise it when the same content and model come to give another vector.
+VERSION = 1  # Increase this when a code change alters the embeddings, to invalidate the cache.
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """One state of one model, and how it reads. The defaults are those of a labeller of format 1."""
+    """A pretrained model at a fixed revision, with its preprocessing. The defaults are those of format 1."""
 
     name: str
     revision: str
-    prefix: str = ""  # before each text
-    whole_image: bool = False  # for a model that by itself reads a part of the image
+    prefix: str = ""  # prepended to each text
+    whole_image: bool = False  # set for a model that by default sees only part of the image
 
     @classmethod
     def named(cls, model: str, argument: str) -> "Encoder":
@@ -35,22 +35,25 @@ class Encoder:
 
     @property
     def key(self) -> list[object]:
-        """What its vectors depend on."""
+        """The values that the embeddings depend on, for the cache key."""
         return [self.revision, *filter(None, (self.prefix, self.whole_image))]
 
     def confirmed(self, model: str | None) -> "Encoder":
-        """This very encoder, which may since have moved to `model`. The hub keeps old revisions, and a folder not."""
+        """Check that the same revision is still available, at `model` if it has moved, and return the encoder.
+
+        The hub keeps old revisions, so only a local folder or a new name needs checking.
+        """
         if model in (None, self.name) and not Path(self.name).is_absolute():
             return self
         if (found := Encoder.named(model or self.name, "encoder")).revision != self.revision:
             raise FslError(
                 f"The labeller was fitted with {self.name} at revision {self.revision[:12]}, and {found.name} is at "
-                f"{found.revision[:12]}. Name the first with {term('encoder')}=, or fit it again."
+                f"{found.revision[:12]}. Give the original with {term('encoder')}=, or fit it again."
             )
         return replace(self, name=found.name)
 
 
-@lru_cache(maxsize=8)  # Each batch asks.
+@lru_cache(maxsize=8)  # called for every batch
 def chosen_device(device: str) -> str:
     if device == "auto":
         found = str(torch.accelerator.current_accelerator(check_available=True) or "cpu")
@@ -65,14 +68,17 @@ def chosen_device(device: str) -> str:
 def embedded(
     cache: EmbeddingCache,
     keys: Sequence[bytes | None],
-    todo: Callable[[Mapping[bytes, int]], list[list[int]]],
+    make_batches: Callable[[Mapping[bytes, int]], list[list[int]]],
     embed: Callable[[list[int]], Mapping[int, np.ndarray]],
     title: str,
 ) -> np.ndarray:
-    """`todo` puts the positions that the cache lacks in batches, and `embed` may leave some of a batch out."""
+    """Return a unit vector for each key, and compute only those that are not cached.
+
+    `make_batches` groups the positions of the uncached items. `embed` embeds one batch, and may omit unreadable items.
+    """
     places = {key: i for i, key in enumerate(keys) if key is not None}
     found = cache.get(list(places))
-    batches = todo({key: i for key, i in places.items() if key not in found})
+    batches = make_batches({key: i for key, i in places.items() if key not in found})
     with progress(title, len(places), len(found), show=len(batches) > 1) as update:
         for batch in batches:
             fresh = {keys[i] or b"": vector for i, vector in embed(batch).items()}

@@ -1,4 +1,4 @@
-"""Typed columns in groups, and the views that each group gives."""
+"""Group typed columns, fit a feature extractor for each group, and build the group's views."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fsl.labelling import texts
-from fsl.labelling.columns import MOST_CATEGORIES, Column
+from fsl.labelling.columns import MAX_CATEGORIES, Column
 from fsl.labelling.dates import calendar
 from fsl.labelling.embed import Encoder
 from fsl.labelling.features import (
@@ -25,11 +25,12 @@ from fsl.labelling.features import (
 from fsl.labelling.photos import fit_framing
 from fsl.labelling.views import COMPONENTS, SAMPLE, WIDTH, Matrix, View, principal, reduction, sample, times, unit
 
-Cells: TypeAlias = Mapping[str, np.ndarray] | Matrix  # A matrix is all numbers, and its columns have no names.
-MANY = 32  # From so many on, columns of numbers are taken for one vector, or for counts.
-MOST_TABULAR = 128  # A wider vector is an embedding, whose single columns mean nothing.
+Cells: TypeAlias = Mapping[str, np.ndarray] | Matrix  # columns by name, or a numeric matrix
+VECTOR_WIDTH = 32  # This many numeric columns or more are treated as one vector, or as counts.
+MAX_TABULAR_WIDTH = 128  # A wider vector is treated as an embedding, whose individual columns have no meaning.
 PHOTO_SIZE = 168
-WIDE = ("text", "photo", "counts", "vector")
+HIGH_DIMENSIONAL = ("text", "photo", "counts", "vector")
+# `View.tabular` and the prior weight for each kind of group
 TABULAR = {"numbers": 1, "flags": 1, "category": 1, "date": 1, "vector": 0.5, "counts": 0.5}
 PRIORS = {"text": 1.0, "photo": 1.0, "counts": 1.0, "vector": 1.0, "numbers": 1.0, "characters": 0.3}
 PRIORS |= {"flags": 0.05, "category": 0.03, "name": 0.03, "date": 0.02}
@@ -37,12 +38,14 @@ PRIORS |= {"flags": 0.05, "category": 0.03, "name": 0.03, "date": 0.02}
 
 @dataclass(frozen=True, eq=False)
 class Group:
+    """Columns that are encoded together, with their fitted feature extractor."""
+
     kind: str  # a key of PRIORS
     columns: list[str]
     coder: Coder
-    basis: np.ndarray | None = None  # that reduces sparse features
+    basis: np.ndarray | None = None  # the truncated SVD that reduces sparse features
     frequencies: np.ndarray | None = None  # for the RBF view of numbers
-    components: np.ndarray | None = None  # the principal ones of a wide group
+    components: np.ndarray | None = None  # the principal components of a high-dimensional group
 
     @property
     def name(self) -> str:
@@ -50,7 +53,7 @@ class Group:
 
     @property
     def prior(self) -> float:
-        """A few numbers would fit a few labels by chance, so they must earn their weight."""
+        """The prior weight. It is lower for a few numeric columns, which could fit a few labels by chance."""
         narrow = min(1, self.frequencies.shape[0] / 8) ** 2 if self.frequencies is not None else 1
         return PRIORS[self.kind] * narrow
 
@@ -76,12 +79,12 @@ class Group:
         return features if isinstance(features, np.ndarray) else features.toarray()
 
     def views(self, features: Matrix) -> list[View]:
-        """The first is the plain one, unless the group is only a second reading of a text."""
+        """Build the group's views. The first is the plain view, except for a text's extra character n-grams."""
         prior = 0.3 * self.prior
         if self.kind == "characters":
             return [View(self.name, self.name, features, prior, optional=True)]
         dense = self.dense(features)
-        tabular = TABULAR.get(self.kind, 0) * (features.shape[1] <= MOST_TABULAR)
+        tabular = TABULAR.get(self.kind, 0) * (features.shape[1] <= MAX_TABULAR_WIDTH)
         more = [features] if self.basis is not None else []
         more += [dense @ self.components] if self.components is not None else []
         more += [fourier(dense, self.frequencies)] if self.frequencies is not None else []
@@ -91,7 +94,7 @@ class Group:
 
 @dataclass(frozen=True)
 class Encoders:
-    """What reads the texts and the photos."""
+    """The models that encode texts and photos, and their device."""
 
     text: str  # "auto", "words" or a model
     photo: str
@@ -99,7 +102,7 @@ class Encoders:
 
 
 def fit_column(column: Column, cells: Mapping[str, np.ndarray], encoders: Encoders) -> Iterator[tuple[Group, Matrix]]:
-    """The groups of one column that is not numbers, each with its features."""
+    """Yield the groups of one non-numeric column, each with its features."""
     values, name, device = cells[column.name], [column.name], encoders.device
     if column.kind == "text":
         yield from _fit_text(name, values.tolist(), encoders)
@@ -116,7 +119,7 @@ def fit_column(column: Column, cells: Mapping[str, np.ndarray], encoders: Encode
 
 
 def _fit_text(name: list[str], cells: list[str], encoders: Encoders) -> Iterator[tuple[Group, Matrix]]:
-    """No one reading wins in every language, so the labels get several to weigh."""
+    """Yield several encodings of a text for the labels to weight, because none is best in every language."""
     if encoders.text == "words":
         terms, features = Terms.fitted(cells, "words")
         if features.nnz:
@@ -137,19 +140,19 @@ def _fit_text(name: list[str], cells: list[str], encoders: Encoders) -> Iterator
 
 
 def fit_numbers(cells: Cells, names: list[str]) -> Iterator[tuple[Group, Matrix]]:
-    """The groups of all the columns of numbers, each with its features."""
+    """Yield the groups of the numeric columns, each with its features."""
     for group in _number_groups(_numbers(cells, names), names):
         yield _reduced(group, group.features(cells, "cpu"))
 
 
 def _number_groups(values: Matrix, names: list[str]) -> Iterator[Group]:
     some = values[sample(values.shape[0], 5000)]
-    if values.shape[1] >= MANY and (abs(some) > 0).sum() <= some.shape[0] * some.shape[1] / 2:
+    if values.shape[1] >= VECTOR_WIDTH and (abs(some) > 0).sum() <= some.shape[0] * some.shape[1] / 2:
         if len((counts := Counts.fit(sp.csr_array(values))).used):
             yield Group("counts", names, counts)
         return
     values = values if isinstance(values, np.ndarray) else values.toarray()
-    if values.shape[1] >= MANY:
+    if values.shape[1] >= VECTOR_WIDTH:
         yield Group("vector", names, Numbers.fit(values))
         return
     flags = ((values == 0) | (values == 1) | np.isnan(values)).all(axis=0)
@@ -163,16 +166,16 @@ def _number_groups(values: Matrix, names: list[str]) -> Iterator[Group]:
 
 
 def _may_be_codes(values: np.ndarray) -> bool:
-    """A few whole numbers that are far apart and often repeated, such as branch codes, are also read as a category."""
+    """Whether a column has a few repeated, widely spaced integers, like branch codes. It is then also a category."""
     distinct = np.unique(values[np.isfinite(values)])
-    few = 2 < len(distinct) <= min(MOST_CATEGORIES, len(values) / 8)
+    few = 2 < len(distinct) <= min(MAX_CATEGORIES, len(values) / 8)
     return bool(few and (distinct % 1 == 0).all() and np.median(np.diff(distinct)) >= 10)
 
 
 def _reduced(group: Group, features: Matrix) -> tuple[Group, Matrix]:
     if sp.issparse(features) and features.shape[1] > WIDTH:
         group = replace(group, basis=reduction(features))
-    if group.kind in WIDE and features.shape[1] > COMPONENTS:
+    if group.kind in HIGH_DIMENSIONAL and features.shape[1] > COMPONENTS:
         group = replace(group, components=principal(group.dense(features[sample(features.shape[0], SAMPLE)])))
     return group, features
 
@@ -180,4 +183,4 @@ def _reduced(group: Group, features: Matrix) -> tuple[Group, Matrix]:
 def _numbers(cells: Cells, names: Sequence[str]) -> Matrix:
     if not isinstance(cells, Mapping):
         return cells
-    return np.stack([cells[name] for name in names], axis=1, dtype=np.float32 if len(names) >= MANY else float)
+    return np.stack([cells[name] for name in names], axis=1, dtype=np.float32 if len(names) >= VECTOR_WIDTH else float)

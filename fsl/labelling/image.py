@@ -1,4 +1,4 @@
-"""The labeller of photos."""
+"""The labeller for photos."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ from fsl.data.images.decode import Framing
 from fsl.errors import FslError, term
 from fsl.labelling.base import Labeller
 from fsl.labelling.embed import Encoder
-from fsl.labelling.names import moved
+from fsl.labelling.names import align_means
 from fsl.labelling.neighbours import Smoother
 from fsl.labelling.photos import Photo, embed_captions, embed_photos, fit_framing
 from fsl.labelling.views import View
@@ -23,20 +23,23 @@ IMAGE_TEXT = "image–text features"
 
 
 class ImageLabeller(Labeller):
-    """Labels photos from a few examples, on the features of a pretrained model.
+    """Labels photos from a few examples, using the features of a pretrained model.
 
-    A photo is a path, a PIL image, an array or a file's bytes. One that cannot be read is named, and gets the label
-    None; `skipped_` has the reasons by position, for the photos of the latest call. The model sees the whole photo,
-    stretched to a square, and 16-bit photos share the one scale in `framing_`. `Labeller` has the other methods.
+    A photo can be a path, a PIL image, an array or the bytes of a file. An unreadable photo is reported and gets the
+    label None, and `skipped_` maps its position in the latest call to the reason. The model sees the whole photo,
+    resized to a square. All 16-bit photos share one brightness scale, stored in `framing_`. See `Labeller` for the
+    other methods and attributes.
 
     Args:
-        backbone: a model's name on the Hugging Face Hub, or its folder.
-        size: the side, in pixels, at which the model sees a photo.
-        classes: the classes' names, or a dict from them to descriptions. An image–text model then reads the photos
-            too, so a class needs no example.
-        image_text_model: that model, by its name on the Hugging Face Hub or its folder.
-        multilabel: whether each photo has a list of labels. [] means that none applies, and None is unlabelled.
-        reject: the share of photos of the known classes that may be given up, so that foreign ones get None.
+        backbone: the image model, as a name on the Hugging Face Hub or a folder.
+        size: the side length, in pixels, to which photos are resized.
+        classes: the class names, or a dict from names to descriptions. An image–text model then compares them with the
+            photos, so a class needs no example.
+        image_text_model: that image–text model, as a name on the Hugging Face Hub or a folder.
+        multilabel: whether each photo has a list of labels. [] means that none applies, and None marks a photo as
+            unlabelled.
+        reject: turns on outlier rejection. It is the expected fraction of valid photos that are rejected too. A
+            rejected photo gets the label None.
     """
 
     _RECORDS = (Encoder, Framing, Smoother)
@@ -57,24 +60,26 @@ class ImageLabeller(Labeller):
         self.classes, self.image_text_model, self.multilabel = classes, image_text_model, multilabel
 
     def fit(self, X: Iterable[Photo], y: Iterable[Any], sample_weight: Any = None) -> Self:
-        """`y` has a label for each photo, or None for one that is to be labelled."""
+        """Fit on the photos `X`. `y` has a label for each photo, or None for an unlabelled one."""
         return self.prepare(X).relabel(y, sample_weight=sample_weight)
 
     def prepare(self, X: Iterable[Photo]) -> Self:
-        """The half of `fit` that needs no labels. `relabel` is the other."""
+        """Embed the photos, which is the part of `fit` that needs no labels. Call `relabel` next."""
         self._checked_reject()
         if not isinstance(self.size, int | np.integer) or self.size < 1:
             raise FslError(f"{term('size')}={self.size} is not valid. Give a number of pixels.")
-        self._forget()
+        self._clear_fit()
         self._encoder, self._size = Encoder.named(str(self.backbone), "model"), int(self.size)
-        self._image_text = Encoder.named(str(self.image_text_model), "image_text_model") if self._described() else None
+        self._image_text = (
+            Encoder.named(str(self.image_text_model), "image_text_model") if self._class_descriptions() else None
+        )
         photos = _listed(X)
         self.framing_ = fit_framing(photos)
         vectors = self._embed(photos)
-        self._read = np.asarray(vectors.any(axis=1))
-        if not self._read.any():
+        self._readable = np.asarray(vectors.any(axis=1))
+        if not self._readable.any():
             raise FslError(f"No photo can be read. {next(iter(self.skipped_.values()), 'Give some.')}")
-        self._smoother = Smoother.fit(vectors[self._read])
+        self._smoother = Smoother.fit(vectors[self._readable])
         self._views = self._as_views(photos, vectors)
         return self
 
@@ -87,12 +92,12 @@ class ImageLabeller(Labeller):
     def _as_views(self, photos: list[Photo], vectors: np.ndarray) -> list[View]:
         views = [View("photo", "photo", vectors, 0.3, plain=True), self._smoother.view("photo", vectors)]
         if self._image_text:
-            second = embed_photos(
+            joint = embed_photos(
                 photos, self._image_text, IMAGE_TEXT_SIZE, self.device, self.framing_, image_text=True
             )[0]
-            if not second.any():  # No photo could be read.
-                second = np.zeros((len(photos), self._captions(["nothing"]).shape[1]), np.float32)
-            views.append(View(IMAGE_TEXT, IMAGE_TEXT, second, 1.0, plain=True))
+            if not joint.any():  # No photo could be read.
+                joint = np.zeros((len(photos), self._captions(["nothing"]).shape[1]), np.float32)
+            views.append(View(IMAGE_TEXT, IMAGE_TEXT, joint, 1.0, plain=True))
         return views
 
     def _captions(self, texts: list[str]) -> np.ndarray:
@@ -103,7 +108,7 @@ class ImageLabeller(Labeller):
         if not self._image_text:
             return self._views
         *others, last = self._views
-        return [*others, replace(last, names=moved(self._captions(texts), np.asarray(last.values)))]
+        return [*others, replace(last, names=align_means(self._captions(texts), np.asarray(last.values)))]
 
     def _views_of(self, items: Any) -> list[View]:
         vectors = self._embed(photos := _listed(items))
@@ -112,11 +117,11 @@ class ImageLabeller(Labeller):
 
     def _usable(self) -> np.ndarray:
         self._prepared()
-        return self._read.copy()
+        return self._readable.copy()
 
-    def _answer(self, items: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _predict(self, items: Any) -> tuple[np.ndarray, np.ndarray]:
         self.skipped_ = {}
-        probabilities, kept = super()._answer(_listed(items))
+        probabilities, kept = super()._predict(_listed(items))
         kept[list(self.skipped_)] = False
         return probabilities, kept
 
@@ -131,6 +136,6 @@ class ImageLabeller(Labeller):
 
 
 def _listed(photos: Any) -> list[Photo]:
-    """A photo by itself is a batch of one."""
+    """Return the photos as a list. A single photo becomes a list of one."""
     one_array = isinstance(photos, np.ndarray) and photos.ndim == 3 and photos.shape[2] <= 4
     return [photos] if one_array or isinstance(photos, str | bytes | PathLike | Image.Image) else list(photos)

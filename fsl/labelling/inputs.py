@@ -1,4 +1,4 @@
-"""What callers pass as X, y and sample_weight, checked and in one form."""
+"""Validate and convert the `X`, `y` and `sample_weight` that callers pass."""
 
 import warnings
 from typing import Any, TypeAlias
@@ -17,10 +17,10 @@ Table: TypeAlias = pd.DataFrame | Matrix
 
 
 class InputError(FslError, ValueError):
-    """scikit-learn expects a ValueError for bad input, and looks for some of its own phrases in the message."""
+    """Invalid input. scikit-learn's checks expect a ValueError, and match some phrases in its message."""
 
 
-def _plain(values: Any) -> Any:
+def _to_numpy(values: Any) -> Any:
     if isinstance(values, torch.Tensor):
         return values.detach().cpu().to(torch.float32 if values.is_floating_point() else values.dtype).numpy()
     return (
@@ -31,7 +31,7 @@ def _plain(values: Any) -> Any:
 
 
 def as_table(items: Any) -> Table:
-    """A list of texts is a table of one column, and a list of dicts one of several."""
+    """Convert `X` to a DataFrame or a matrix. A list of texts becomes one column, and a list of dicts several."""
     if sp.issparse(items):
         matrix: Matrix = sp.csr_array(items)
         return matrix
@@ -39,17 +39,17 @@ def as_table(items: Any) -> Table:
         raise InputError("Give a table or a list of texts, even for one item.")
     if hasattr(items, "to_pandas"):  # polars and Arrow
         items = items.to_pandas()
-    if isinstance(items := _plain(items), pd.Series):
+    if isinstance(items := _to_numpy(items), pd.Series):
         items = items.to_frame("text" if items.name is None else items.name)
     if isinstance(items, pd.DataFrame):
-        return _named(items)
+        return _normalise_columns(items)
     if isinstance(items, np.ndarray) and items.dtype.kind in "biufc":
         return _matrix(items)
     rows: Any = items if isinstance(items, np.ndarray | dict) else list(items)
     frame = pd.DataFrame(rows).infer_objects()
     if frame.columns.dtype.kind == "i" and all(dtype.kind in "biufc" for dtype in frame.dtypes) and frame.size:
         return _matrix(frame.to_numpy().astype(np.result_type(*frame.dtypes, float)).reshape(np.shape(rows)))
-    return _named(frame.set_axis(["text"], axis=1) if [*frame.columns] == [0] else frame)
+    return _normalise_columns(frame.set_axis(["text"], axis=1) if [*frame.columns] == [0] else frame)
 
 
 def _matrix(values: np.ndarray) -> np.ndarray:
@@ -60,23 +60,23 @@ def _matrix(values: np.ndarray) -> np.ndarray:
     return values if values.dtype.kind == "f" else values.astype(np.result_type(values, np.float32))
 
 
-def _named(frame: pd.DataFrame) -> pd.DataFrame:
-    """With the columns' names as the file readers give them."""
+def _normalise_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    """Normalise the column names as the file readers do."""
     names = pd.Index([column_name(str(name)) for name in frame.columns], object)
     if names.has_duplicates:
         raise InputError(f"The table has two columns called '{names[names.duplicated()][0]}'. Rename one.")
     frame = frame.set_axis(names, axis=1)
     for name in names[(frame.dtypes == np.dtype(object)).to_numpy()]:
-        if pd.api.types.infer_dtype(frame[name]).startswith("mixed"):  # A list of tags is read as its text.
+        if pd.api.types.infer_dtype(frame[name]).startswith("mixed"):  # Convert lists, such as tags, to text.
             frame[name] = frame[name].map(lambda cell: cell if pd.api.types.is_scalar(cell) else str(cell))
     return frame
 
 
 def as_labels(y: Any, items: int, *, minus_one: bool = True) -> pd.Series:
-    """One label for each item, or None. None, NaN and "" mark an unlabelled item, and so does −1 among integers."""
+    """Return each item's label, or None. None, NaN and "" mark an unlabelled item, as does −1 among integers."""
     if y is None:
         raise InputError("A labeller requires y to be passed, but the target y is None. Give a label for each item.")
-    y = _plain(y)
+    y = _to_numpy(y)
     if getattr(y, "ndim", 1) == 2 and y.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected. Its one column is used."
         warnings.warn(message, DataConversionWarning, stacklevel=4)
@@ -91,7 +91,7 @@ def as_labels(y: Any, items: int, *, minus_one: bool = True) -> pd.Series:
     kind = pd.api.types.infer_dtype(labels[~unlabelled])
     if kind in ("floating", "mixed-integer-float"):
         numbers = labels[~unlabelled].to_numpy(float)
-        # A few fractions that repeat, such as 0.5 and 1.5, may well be classes.
+        # A few repeated non-integers, such as 0.5 and 1.5, can be classes.
         if np.isinf(numbers).any() or ((numbers % 1 != 0).any() and len({*numbers}) > max(len(numbers) / 2, 2)):
             raise InputError("Unknown label type: y is continuous. Give classes, as text or whole numbers.")
     elif kind.startswith("mixed") and not all(map(pd.api.types.is_scalar, cells)):
@@ -102,8 +102,8 @@ def as_labels(y: Any, items: int, *, minus_one: bool = True) -> pd.Series:
 
 
 def as_label_sets(y: Any, items: int) -> list[frozenset | None]:
-    """Each item's labels, or None if it is unlabelled. In a matrix of 0 and 1, the labels are the columns."""
-    y = _plain(y)
+    """Return each item's set of labels, or None if it is unlabelled. In an indicator matrix, columns are labels."""
+    y = _to_numpy(y)
     if getattr(y, "ndim", 1) == 2:
         frame = pd.DataFrame(y.toarray() if sp.issparse(y) else y)
         unlabelled = (frame.isna() | (frame == -1)).all(axis=1)
@@ -126,7 +126,7 @@ def as_label_sets(y: Any, items: int) -> list[frozenset | None]:
 def as_weights(sample_weight: Any, items: int) -> np.ndarray:
     if sample_weight is None:
         return np.ones(items)
-    weights = np.asarray(_plain(sample_weight), float)
+    weights = np.asarray(_to_numpy(sample_weight), float)
     if weights.shape != (items,):
         raise InputError(f"sample_weight has the shape {weights.shape}, for {items} items. Give a number for each.")
     if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():

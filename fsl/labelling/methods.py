@@ -1,4 +1,4 @@
-"""The labeller that answers by one of the few-shot methods, or by a trained run."""
+"""A labeller that predicts with one of the few-shot methods, or with a trained run."""
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,24 +18,25 @@ from fsl.data.graphs.load import reduced
 from fsl.data.images.decode import Framing, decode
 from fsl.encoders.diffused import Diffused
 from fsl.errors import FslError, term
+from fsl.hardware import full_precision
 from fsl.labelling.base import Labeller
 from fsl.labelling.embed import batched, chosen_device
 from fsl.labelling.episodic import Episodic, Support
 from fsl.labelling.multiview import Fit
-from fsl.labelling.photos import PHOTOS, fit_framing
+from fsl.labelling.photos import PHOTO_BATCH, fit_framing
 from fsl.labelling.space import Space
 from fsl.labelling.views import View
 from fsl.methods.build import Shape, build_method, restore_method
 
-GROUP = 1000  # queries in a task, for an inductive method that was not trained on tasks
-SETTINGS = ("seed", "method", "encoder", "backbone", "optimizer", "svd_width")  # of a run, that make its method
+QUERIES_PER_TASK = 1000  # queries in each task, for an inductive method that needs no training
+SETTINGS = ("seed", "method", "encoder", "backbone", "optimizer", "svd_width")  # the run settings that define a method
 
 
 class MethodLabeller(Labeller):
-    """Labels a graph's nodes, photos or vectors by a method that needs no training, or by a trained one.
+    """Labels a graph's nodes, photos or vectors with a training-free or a trained few-shot method.
 
     Args:
-        config: a run's, as plain data. It names the method.
+        config: a run's config as plain data. It selects the method.
     """
 
     _RECORDS = (Support, Framing)
@@ -50,27 +51,27 @@ class MethodLabeller(Labeller):
         return self.config["method"]["name"]
 
     def fit(self, X: Any, y: Iterable[Any], checkpoint: Mapping[str, Any] | None = None) -> Self:
-        """`y` has a label for each item, or None for one that is to be labelled."""
+        """Fit on the items `X`. `y` has a label for each item, or None for an unlabelled one."""
         return self.prepare(X, checkpoint).relabel(y)
 
     def prepare(self, X: Any, checkpoint: Mapping[str, Any] | None = None) -> Self:
-        """`X` is a graph's data set, a list of photos' paths, or a matrix. `checkpoint` has the trained weights."""
-        self._forget()
+        """Embed `X`: a graph data set, a list of photo paths, or a matrix. `checkpoint` holds any trained weights."""
+        self._clear_fit()
         self.skipped_: dict[int, str] = {}
         graph = _graph(X, self.config["svd_width"], checkpoint) if isinstance(X, Dataset) else None
         features = graph.features.shape[1] if graph else X.shape[1] if isinstance(X, np.ndarray) else 3
         self._build(graph, features, checkpoint)
         if self._method.transductive:
             say(
-                f"{self.name} is transductive: an item's answer depends on the others given with it. For the same "
-                "answer alone as in a batch, use method=nearest_mean, or the default method with save= and labeller=."
+                f"{self.name} is transductive: an item's prediction depends on the other items. To avoid "
+                "that, use method=nearest_mean, or the default method with save= and labeller=."
             )
         if isinstance(X, list):
             self.framing_ = fit_framing(X)
             self._items = self._photos(X)
         else:
             items = torch.arange(len(graph)) if graph else torch.from_numpy(X).float().to(self._device)
-            with torch.no_grad():
+            with torch.no_grad(), full_precision(self._device):
                 self._items = (self._method.embed(items) if self._method.embeds_once else items).cpu().numpy()
         # Suggestions and rejection need vectors, which a method that embeds task by task does not give.
         vectors = self._items if graph is None or self._items.ndim > 1 else Diffused(graph)(items).numpy()
@@ -104,7 +105,7 @@ class MethodLabeller(Labeller):
 
     @torch.no_grad()
     def _photos(self, photos: Sequence[Any]) -> np.ndarray:
-        """A photo that cannot be read is all zeros, and `skipped_` says why."""
+        """Embed the photos. An unreadable one becomes all zeros, and `skipped_` records why."""
         vectors: dict[int, np.ndarray] = {}
         broken: dict[int, str] = {}
 
@@ -116,12 +117,13 @@ class MethodLabeller(Labeller):
                 return None
 
         with progress("Reading the photos", len(photos)) as update, ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            for batch in batched(list(range(len(photos))), PHOTOS):
+            for batch in batched(list(range(len(photos))), PHOTO_BATCH):
                 if good := {
                     i: each for i, each in zip(batch, pool.map(pixels, batch), strict=True) if each is not None
                 }:
                     images = torch.from_numpy(np.stack([*good.values()])).permute(0, 3, 1, 2).to(self._device)
-                    vectors |= dict(zip(good, self._method.embed(images).cpu().numpy(), strict=True))
+                    with full_precision(self._device):
+                        vectors |= dict(zip(good, self._method.embed(images).cpu().numpy(), strict=True))
                 update(advance=len(batch))
         self.skipped_ = dict(sorted(broken.items()))
         for reason in self.skipped_.values():
@@ -135,8 +137,8 @@ class MethodLabeller(Labeller):
         return ~np.isin(np.arange(len(super()._usable())), list(self.skipped_))
 
     def _episodic(self, support: Support) -> Episodic:
-        method = self._method  # A trained one gets as many queries at a time as it was trained on.
-        group = self._shape["queries"] if method.trains else None if method.transductive else GROUP
+        method = self._method  # A trained method gets as many queries in a task as it saw in training.
+        group = self._shape["queries"] if method.trains else None if method.transductive else QUERIES_PER_TASK
         return Episodic(method, support, group, self.seed, self._device)
 
     def _fit(self, views: Sequence[View]) -> Fit:
@@ -154,22 +156,22 @@ class MethodLabeller(Labeller):
     def _views_of(self, items: Any) -> list[View]:
         return [_view(self._photos(list(items)))]
 
-    def _answer(self, items: Any) -> tuple[np.ndarray, np.ndarray]:
-        if isinstance(support := self._alone[0], Support):  # as it was loaded
-            self._alone = self._episodic(support), self._alone[1]
-        probabilities, kept = super()._answer(items)
+    def _predict(self, items: Any) -> tuple[np.ndarray, np.ndarray]:
+        if isinstance(support := self._inductive[0], Support):  # A loaded labeller has only the support set so far.
+            self._inductive = self._episodic(support), self._inductive[1]
+        probabilities, kept = super()._predict(items)
         kept[list(self.skipped_)] = False
         return probabilities, kept
 
     def write(self, file: IO[bytes]) -> None:
-        """The method's weights are in the file, with the examples' embeddings."""
+        """Save the method's weights and the embeddings of the examples."""
         stored: Any = copy.copy(self)
-        stored._alone = getattr(self._alone[0], "support", self._alone[0]), self._alone[1]
+        stored._inductive = getattr(self._inductive[0], "support", self._inductive[0]), self._inductive[1]
         Labeller.write(stored, file)
 
     def _state(self) -> dict[str, Any]:
         if self._method.transductive or not hasattr(self, "framing_"):
-            why = "is transductive" if self._method.transductive else "answers only for the items of this data"
+            why = "is transductive" if self._method.transductive else "can only label the items of this data"
             raise FslError(
                 f"{self.name} {why}, and so cannot be saved. Leave out {term('save')}, or use the default method."
             )
@@ -189,7 +191,7 @@ def _view(vectors: np.ndarray) -> View:
 
 
 def _graph(dataset: Dataset[Graph], svd_width: int | None, checkpoint: Mapping[str, Any] | None) -> Graph:
-    """With its features in the places that a checkpoint knows them by. Words new to it are dropped."""
+    """Return the graph, with its feature columns in the checkpoint's order. Words unknown to it are dropped."""
     if svd_width:
         return reduced(dataset, svd_width).inputs
     if not (checkpoint and checkpoint["state_dict"] and checkpoint["fsl"]["feature_names"] and dataset.feature_names):

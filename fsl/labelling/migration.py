@@ -1,4 +1,4 @@
-"""The state of a labeller that was saved in format 1, as format 2 has it. It answers as it did."""
+"""Convert a labeller saved in format 1 to format 2, without changing its predictions."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ Record = dict[str, Any]
 
 
 def from_format_1(state: Record) -> Record:
-    """`state` has its arrays, and its dataclasses are still dicts with their name under "$record"."""
+    """In `state`, arrays are already loaded, and dataclasses are still dicts with their class name in "$record"."""
     model = state["model"]
     model |= {"platt": model.pop("bend"), "ceiling": 1.0}
     for each in filter(None, state["estimate"][-1] if state["estimate"] else ()):
@@ -35,7 +35,7 @@ def _columns(group: Record) -> list[Column]:
         return [Column(names[0], kind, day_first=form.index("%d") < form.index("%m") if numeric else None)]
     if kind == "category":
         values, column = group["coder"]["values"], Column(names[0], kind)
-        # Other spellings of its values can be recognised, unless that would merge or lose some.
+        # Normalise the stored categories, unless that would merge or drop some.
         if len({*(spelled := [column.spelling(value) for value in values])} - {""}) == len(values):
             group["coder"]["values"] = spelled
             return [column]

@@ -1,4 +1,4 @@
-"""Several labels an item: the same weighted views and Gaussian process, with one output for each label."""
+"""Multi-label classification: the same weighted views and Gaussian process, with one output for each label."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,16 +9,16 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from fsl.episodes.seeds import generator
-from fsl.labelling.experts import WEIGHED, scales_of
+from fsl.labelling.experts import MAX_WEIGHT_LABELS, view_scales
+from fsl.labelling.gaussian_process import KernelSolver, fit_weights_to_targets, prefers_kernel_solver, regress
 from fsl.labelling.multiview import UNLABELLED, Labels
 from fsl.labelling.names import examples_of
-from fsl.labelling.process import Exact, regress, suits_kernel, weigh_for
 from fsl.labelling.space import Space, means_of
 from fsl.labelling.views import View, chunks, sample
 
 FOLDS = 10
-SLOPE, MIDDLE = 10.0, 0.4  # of the logistic curve from a score to a probability, before held-out labels move it
-APART = 0.03  # the spread of the prior on each label's own middle
+SLOPE, MIDPOINT = 10.0, 0.4  # the prior slope and midpoint of the sigmoid that maps a score to a probability
+MIDPOINT_STD = 0.03  # the standard deviation of the prior on each label's own midpoint
 
 
 class F1(NamedTuple):
@@ -30,26 +30,28 @@ class F1(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SeveralModel:
-    means: list[np.ndarray]  # of each view
-    weights: np.ndarray  # of each view's squared lengths
-    coefficients: np.ndarray  # (width, labels), of the logits
+    """The fitted multi-label model. Saved labellers store the names of this class and its fields."""
+
+    means: list[np.ndarray]  # each view's mean
+    weights: np.ndarray  # each view's kernel weight
+    coefficients: np.ndarray  # (width, labels), which give the logits
     intercept: np.ndarray  # (labels,)
-    thresholds: np.ndarray  # (labels,): the probability from which an item gets the label
+    thresholds: np.ndarray  # (labels,): the probability at which each label is assigned
 
     def space(self, views: Sequence[View], rows: np.ndarray | slice) -> Space:
         return Space.of(views, rows, self.means, self.weights)
 
     def probabilities(self, views: Sequence[View]) -> np.ndarray:
-        """(items, labels). No row depends on another."""
+        """Return (items, labels) probabilities. Each row is computed independently."""
         parts = [self.space(views, rows).times(self.coefficients) for rows in chunks(views[0].values.shape[0])]
         return expit(np.concatenate(parts) + self.intercept).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
-class SeveralFit:
+class MultilabelFit:
     model: SeveralModel
-    shares: np.ndarray  # how much each view counted
-    held_out: np.ndarray  # (labelled items, labels): the probabilities without the item's own labels, or NaN
+    shares: np.ndarray  # each view's fraction of the total weight
+    held_out: np.ndarray  # (labelled items, labels) cross-validated probabilities, or NaN
 
     def estimate(self, labels: Labels) -> F1 | None:
         if not (held := ~np.isnan(self.held_out[:, 0])).any() or not (truth := labels.has[held]).any():
@@ -58,76 +60,79 @@ class SeveralFit:
         hits, true, found = (each.sum(axis=0).tolist() for each in (given & truth, truth, given))
         by_class = [
             {
-                "precision": hit / said if said else None,
+                "precision": hit / predicted if predicted else None,
                 "recall": hit / count,
-                "f1": 2 * hit / (count + said),
+                "f1": 2 * hit / (count + predicted),
                 "held_out": count,
             }
             if count
             else None
-            for hit, count, said in zip(hits, true, found, strict=True)
+            for hit, count, predicted in zip(hits, true, found, strict=True)
         ]
         macro = float(np.mean([each["f1"] for each in by_class if each]))
         return F1(2 * sum(hits) / (sum(true) + sum(found)), macro, int(held.sum()), by_class)
 
 
-def fit(views: Sequence[View], labels: Labels, seed: int) -> SeveralFit:
+def fit(views: Sequence[View], labels: Labels, seed: int) -> MultilabelFit:
     labelled, unlabelled = np.flatnonzero(labels.classes >= 0), np.flatnonzero(labels.classes < 0)
     count, named = len(labelled), np.flatnonzero(labels.names)
     examples, ones = examples_of(views, labelled, named), np.ones(len(views))
     means = means_of(examples, slice(None))
     known = Space.of(examples, slice(None), means, ones)
-    scales = scales_of(
+    scales = view_scales(
         views, known, Space.of(views, unlabelled[sample(len(unlabelled), UNLABELLED)], means, ones), len(labels.names)
     )
-    # Smoothing pulls a combination of labels that no example has towards one that they do have.
+    # Drop the smoothed views: they pull an unseen combination of labels towards one that an example has.
     scales *= [not view.smoothed for view in views]
     y = np.vstack([labels.has, np.eye(len(labels.names))[named]], dtype=np.float32)
-    usual = y.mean(axis=0)
-    y -= usual
+    base_rates = y.mean(axis=0)
+    y -= base_rates
 
-    once = np.unique(labels.copies, return_index=True)[1]
-    once, priors = once[sample(len(once), WEIGHED, seed)], np.array([view.prior for view in views])
-    kernels = np.stack([block.gram() for block in known[once].blocks]) * scales[:, None, None]
-    targets = y[once] - y[once].mean(axis=0)
-    weights, noise = weigh_for(kernels, targets / (targets.std() or 1), y.shape[1], priors / priors.max())
+    distinct = np.unique(labels.duplicates, return_index=True)[1]
+    distinct, priors = (
+        distinct[sample(len(distinct), MAX_WEIGHT_LABELS, seed)],
+        np.array([view.prior for view in views]),
+    )
+    kernels = np.stack([block.gram() for block in known[distinct].blocks]) * scales[:, None, None]
+    targets = y[distinct] - y[distinct].mean(axis=0)
+    weights, noise = fit_weights_to_targets(kernels, targets / (targets.std() or 1), y.shape[1], priors / priors.max())
     weights *= scales > 0
     known, noises = (
         known.weighted(weights * scales),
         noise / np.append(labels.weights, labels.names[named]),
     )
-    exact = Exact(known, noises, y) if suits_kernel(known, y.shape[1]) else None
+    solver = KernelSolver(known, noises, y) if prefers_kernel_solver(known, y.shape[1]) else None
 
     def coefficients(train: np.ndarray) -> np.ndarray:
-        return exact.regress(train) if exact else regress(known[train], noises[train], y[train])
+        return solver.regress(train) if solver else regress(known[train], noises[train], y[train])
 
     scores = np.full(labels.has.shape, np.nan)
-    fold = np.append(generator(seed, "folds").permutation(count)[labels.copies] % FOLDS, np.full(len(named), -1))
-    for i in np.unique(fold[:count]) if labels.typical and len({*fold[:count]}) > 1 else ():
-        scores[fold[:count] == i] = known[fold == i].times(coefficients(fold != i)) + usual
+    fold = np.append(generator(seed, "folds").permutation(count)[labels.duplicates] % FOLDS, np.full(len(named), -1))
+    for i in np.unique(fold[:count]) if labels.representative and len({*fold[:count]}) > 1 else ():
+        scores[fold[:count] == i] = known[fold == i].times(coefficients(fold != i)) + base_rates
     held = ~np.isnan(scores[:, 0])
-    slope, middles = _curve(scores[held], labels.has[held])
-    held_out = expit(slope * (scores - middles))
-    thresholds = np.full(len(middles), _threshold(held_out[held], labels.has[held]))
+    slope, midpoints = _fit_platt(scores[held], labels.has[held])
+    held_out = expit(slope * (scores - midpoints))
+    thresholds = np.full(len(midpoints), _threshold(held_out[held], labels.has[held]))
     final = np.float32(slope) * coefficients(np.ones(len(y), bool))
-    model = SeveralModel(means, known.weights, final, slope * (usual - middles), thresholds)
-    return SeveralFit(model, weights / (weights.sum() or 1), held_out)
+    model = SeveralModel(means, known.weights, final, slope * (base_rates - midpoints), thresholds)
+    return MultilabelFit(model, weights / (weights.sum() or 1), held_out)
 
 
-def _curve(scores: np.ndarray, truth: np.ndarray) -> tuple[float, np.ndarray]:
-    """Platt scaling: one slope, and for each label the score that means even odds, shrunk towards a shared one."""
+def _fit_platt(scores: np.ndarray, truth: np.ndarray) -> tuple[float, np.ndarray]:
+    """Platt scaling with one shared slope, and a midpoint for each label that is shrunk towards a shared one."""
 
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-        steep, shared, own = values[0], values[1], values[2:]
-        slope = SLOPE * np.exp(steep)
-        logits = slope * (scores - MIDDLE - 0.2 * shared - APART * own)
+        log_slope, shared, own = values[0], values[1], values[2:]
+        slope = SLOPE * np.exp(log_slope)
+        logits = slope * (scores - MIDPOINT - 0.2 * shared - MIDPOINT_STD * own)
         errors = expit(logits) - truth
-        gradient = [(errors * logits).sum(), -0.2 * slope * errors.sum(), *(-APART * slope * errors.sum(axis=0))]
+        gradient = [(errors * logits).sum(), -0.2 * slope * errors.sum(), *(-MIDPOINT_STD * slope * errors.sum(axis=0))]
         return (np.logaddexp(0, logits) - truth * logits).sum() + values @ values / 2, gradient + values
 
     bounds = [(-6, 2), *[(None, None)] * (1 + truth.shape[1])]
     found = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x
-    return float(SLOPE * np.exp(found[0])), MIDDLE + 0.2 * found[1] + APART * found[2:]
+    return float(SLOPE * np.exp(found[0])), MIDPOINT + 0.2 * found[1] + MIDPOINT_STD * found[2:]
 
 
 def _threshold(probabilities: np.ndarray, truth: np.ndarray) -> float:

@@ -1,4 +1,4 @@
-"""A class's name or description as one more example of it."""
+"""Use a class's name or description as one more example of that class."""
 
 import re
 from collections import Counter
@@ -13,11 +13,12 @@ from fsl.errors import term
 from fsl.labelling.inputs import InputError
 from fsl.labelling.views import Matrix, View, sample, unit
 
-DOUBTED, BELIEVED = 0.2, 0.45  # the nearest name's lead over chance, at which names start to count and count in full
+# Names get no weight below the first normalised zero-shot accuracy, and full weight from the second.
+NO_WEIGHT_BELOW, FULL_WEIGHT_FROM = 0.2, 0.45
 
 
 def as_descriptions(classes: Any) -> dict[Any, str]:
-    """The text that stands for each class, sorted by class. `classes` lists them, or maps them to descriptions."""
+    """Map each class to the text that describes it, sorted by class. `classes` is a list of names, or a dict."""
     if isinstance(classes, str):
         raise InputError(f"{term('classes')}={classes} is not valid. Give a list of names.")
     names = [name.item() if isinstance(name, np.generic) else name for name in classes]
@@ -30,40 +31,43 @@ def as_descriptions(classes: Any) -> dict[Any, str]:
 
 
 def readable(name: Any) -> str:
-    """card_arrival, card/arrival and CardArrival are all "card arrival" to an encoder."""
+    """Split a name into words for an encoder, as in card_arrival, card/arrival or CardArrival."""
     return " ".join(re.sub(r"[_/]|(?<=[a-z])(?=[A-Z])", " ", str(name)).split()) or str(name)
 
 
 def are_words(names: Sequence[Any]) -> bool:
-    """Whether labels may mean something. Numbers, and c0 and c1, do not."""
+    """Whether the labels look like meaningful words. Numbers and codes such as c0 and c1 do not."""
     words = {tuple(re.findall(r"[^\W\d_]{2,}|[^\W\x00-\x7f]", str(name).casefold())) for name in names}
     return all(isinstance(name, str) for name in names) and len(words - {()}) > len(names) / 2
 
 
-def moved(names: np.ndarray, items: np.ndarray) -> np.ndarray:
-    """Vectors of names, moved to the items' mean. All names have a style in common that no item has."""
+def align_means(names: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """Shift the name embeddings to the items' mean, to remove the offset between the style of names and of items."""
     some = items[sample(len(items), 5000)]
     return unit(names + some.mean(axis=0) - names.mean(axis=0))
 
 
-def trust(views: Sequence[View], labelled: np.ndarray, has: np.ndarray) -> np.ndarray:
-    """How many examples each class's name is worth, from 0 to 1. `has` is (labelled items, classes), of booleans.
+def name_weights(views: Sequence[View], labelled: np.ndarray, has: np.ndarray) -> np.ndarray:
+    """Return the sample weight of each class's name, from 0 to 1. `has` is the (labelled items, classes) indicator.
 
-    Names count as far as the examples are nearest to their own. A class with no example has only its name.
+    The weight grows with the accuracy of classifying the examples by their nearest name, normalised so that chance is
+    0. The name of a class with no example gets full weight.
     """
-    readers = [view for view in views if view.plain and view.names is not None]
-    rows, lead = np.flatnonzero(has.any(axis=1)), 0.0
+    named_views = [view for view in views if view.plain and view.names is not None]
+    rows, accuracy = np.flatnonzero(has.any(axis=1)), 0.0
     rows = rows[sample(len(rows), 2000)]
-    for view in readers if len(rows) else ():
+    for view in named_views if len(rows) else ():
         names, chance = np.asarray(view.names), has[rows].mean()
         middle = names.mean(axis=0)
         nearest = ((view.values[labelled[rows]] - middle) @ unit(names - middle).T).argmax(axis=1)
-        lead = max(lead, (has[rows, nearest].mean() - chance) / (1 - chance + 1e-9))
-    return bool(readers) * np.where(has.any(axis=0), np.clip((lead - DOUBTED) / (BELIEVED - DOUBTED), 0, 1), 1.0)
+        accuracy = max(accuracy, (has[rows, nearest].mean() - chance) / (1 - chance + 1e-9))
+    return bool(named_views) * np.where(
+        has.any(axis=0), np.clip((accuracy - NO_WEIGHT_BELOW) / (FULL_WEIGHT_FROM - NO_WEIGHT_BELOW), 0, 1), 1.0
+    )
 
 
 def examples_of(views: Sequence[View], labelled: np.ndarray, named: np.ndarray) -> list[View]:
-    """The views of the labelled items, and then of the names of the classes `named`."""
+    """Return views whose rows are the labelled items, followed by the names of the classes in `named`."""
 
     def rows(view: View) -> Matrix:
         if not len(named):

@@ -1,4 +1,4 @@
-"""Telling an item of none of the classes: it is further from every class's mean than the examples are from theirs."""
+"""Outlier detection. An outlier is further from every class mean than the examples are from their nearest one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,28 +12,30 @@ from fsl.labelling.views import View, chunks
 
 @dataclass(frozen=True, eq=False)
 class Gate:
-    factors: np.ndarray  # of each plain view
+    """The outlier detector behind `reject`. Saved labellers store the names of this class and its fields."""
+
+    factors: np.ndarray  # the scale of each plain view
     means: np.ndarray  # (way, width)
-    usual: np.ndarray  # each example's distance when it and its copies are left out, sorted
+    usual: np.ndarray  # the sorted leave-one-out distances of the examples, with duplicates counted once
 
     @classmethod
     def fit(cls, views: Sequence[View], factors: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> "Gate":
         if not len(labelled := np.flatnonzero(labels >= 0)):
             return cls(factors, np.zeros((0, 0)), np.zeros(0))
-        once = labelled[np.unique(groups * (labels.max() + 1) + labels[labelled], return_index=True)[1]]
-        x, y = _joined(views, factors, once), np.unique(labels[once], return_inverse=True)[1]
+        distinct = labelled[np.unique(groups * (labels.max() + 1) + labels[labelled], return_index=True)[1]]
+        x, y = _joined(views, factors, distinct), np.unique(labels[distinct], return_inverse=True)[1]
         counts = np.bincount(y)
         means = np.stack([x[y == c].mean(axis=0) for c in range(len(counts))])
         distances, own = _distances(x, means), counts[y]
-        distances[np.arange(len(y)), y] *= own / np.maximum(own - 1, 1)  # as if from the mean of the others
+        distances[np.arange(len(y)), y] *= own / np.maximum(own - 1, 1)  # leave-one-out correction
         return cls(factors, means, np.sort(distances.min(axis=1)[own > 1]))
 
-    def admits(self, views: Sequence[View], reject: float) -> np.ndarray:
-        """`reject` is the share of items of the known classes that may be turned away."""
+    def is_inlier(self, views: Sequence[View], reject: float) -> np.ndarray:
+        """Return a mask of the inliers. `reject` is the expected fraction of valid items that are rejected."""
         if len(self.usual) < 2:
             raise FslError(f"{term('reject')} needs a class with two different examples. Label more, or leave it out.")
         count, spread = len(self.usual), self.usual.std(ddof=1)
-        # The conformal quantile. Where there are too few examples to have one, Student's t reaches past them.
+        # Use the conformal quantile. With too few examples for that, extrapolate with Student's t.
         if beyond := int(reject * (count + 1)):
             limit = self.usual[-beyond]
         else:

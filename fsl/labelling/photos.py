@@ -1,4 +1,4 @@
-"""Photos as vectors of unit length. Each content is embedded once, and an unreadable photo is all zeros."""
+"""Embed photos as unit vectors. Each distinct photo is embedded once, and an unreadable one is all zeros."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -20,19 +20,20 @@ from fsl.encoders.image import FrozenEncoder
 from fsl.encoders.image_text import ImageText
 from fsl.encoders.pretrained import Pretrained
 from fsl.errors import FslError, reading
+from fsl.hardware import full_precision
 from fsl.labelling.cache import EmbeddingCache
 from fsl.labelling.embed import VERSION, Encoder, batched, chosen_device, embedded
 
 Photo: TypeAlias = str | PathLike | bytes | np.ndarray | Image.Image
-PHOTOS = 16  # in a batch
+PHOTO_BATCH = 16
 WHOLE = Framing()
 
 
 def fit_framing(photos: Sequence[Photo]) -> Framing:
-    """One scale for all the photos of more than 8 bits, so that a dim one stays dimmer than the others."""
+    """Choose one brightness scale for all photos of more than 8 bits, so that a dim photo stays dimmer than others."""
 
     def measure(photo: Photo) -> tuple[bool, float | None]:
-        with suppress(FslError), reading("a photo", "an image"):  # `embed_photos` names those that cannot be read.
+        with suppress(FslError), reading("a photo", "an image"):  # `embed_photos` reports unreadable photos.
             if (values := deep_pixels(_picture(photo), "a photo")) is not None:
                 return values.dtype.kind == "f", brightest(values)
         return False, None
@@ -59,7 +60,7 @@ def _image_text_model(encoder: Encoder, device: str) -> ImageText:
 
 
 def embed_captions(captions: Sequence[str], encoder: Encoder, device: str) -> np.ndarray:
-    """By an image–text model, in the space of its photos."""
+    """Embed texts with an image–text model, in the same space as its image embeddings."""
 
     def embed(batch: list[int]) -> dict[int, np.ndarray]:
         vectors = _image_text_model(encoder, chosen_device(device)).texts([captions[i] for i in batch])
@@ -67,7 +68,7 @@ def embed_captions(captions: Sequence[str], encoder: Encoder, device: str) -> np
 
     keys = [hashlib.sha256(caption.encode(errors="replace")).digest() for caption in captions]
     cache = EmbeddingCache(["caption", VERSION, encoder.revision])
-    return embedded(cache, keys, lambda new: batched([*new.values()], PHOTOS), embed, "Reading the classes")
+    return embedded(cache, keys, lambda new: batched([*new.values()], PHOTO_BATCH), embed, "Reading the classes")
 
 
 def embed_photos(
@@ -79,9 +80,9 @@ def embed_photos(
     *,
     image_text: bool = False,
 ) -> tuple[np.ndarray, dict[int, str]]:
-    """Also returns why, for the position of each photo that could not be read.
+    """Return the embeddings, and a dict from the position of each unreadable photo to the reason.
 
-    With `image_text`, the encoder is a model that reads captions too.
+    Set `image_text` if the encoder is an image–text model.
     """
     broken: dict[int, str] = {}
 
@@ -105,14 +106,15 @@ def embed_photos(
         place = chosen_device(device)
         model = _image_text_model(encoder, place) if image_text else _image_model(encoder, size, place)
         images = torch.from_numpy(np.stack([*good.values()])).permute(0, 3, 1, 2)
-        return dict(zip(good, model(images.to(place)).cpu().numpy(), strict=True))
+        with full_precision(torch.device(place)):
+            return dict(zip(good, model(images.to(place)).cpu().numpy(), strict=True))
 
     cache = EmbeddingCache(["photo", VERSION, *encoder.key, size, *astuple(framing)])
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # Pillow and hashlib let go of the GIL.
-        keys = list(pool.map(lambda i: attempt(_content, i), range(len(photos))))
-        vectors = embedded(cache, keys, lambda new: batched([*new.values()], PHOTOS), embed, "Reading the photos")
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # Pillow and hashlib release the GIL.
+        keys = list(pool.map(lambda i: attempt(_content_hash, i), range(len(photos))))
+        vectors = embedded(cache, keys, lambda new: batched([*new.values()], PHOTO_BATCH), embed, "Reading the photos")
     for i in np.flatnonzero(~vectors.any(axis=1)).tolist():
-        if i not in broken:  # a copy of a broken one
+        if i not in broken:  # A duplicate of an unreadable photo has no reason recorded yet.
             pixels(i)
     return vectors, dict(sorted(broken.items()))
 
@@ -126,12 +128,12 @@ def _picture(photo: Photo) -> Picture:
     if isinstance(photo, bytes):
         return photo
     array = np.asarray(photo)
-    if array.ndim == 3 and array.dtype.kind == "f":  # Pillow has no colour mode of floats.
+    if array.ndim == 3 and array.dtype.kind == "f":  # Pillow has no floating-point colour mode.
         return (array * (255 if array.max() <= 1 else 1)).round().clip(0, 255).astype(np.uint8)
     return array
 
 
-def _content(picture: Picture, _: str) -> bytes:
+def _content_hash(picture: Picture, _: str) -> bytes:
     if isinstance(picture, Path):
         with picture.open("rb") as file:
             return hashlib.file_digest(file, "sha256").digest()

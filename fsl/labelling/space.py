@@ -1,4 +1,4 @@
-"""Some items in all their views, centred and weighted: a matrix that is never built, since a view may be sparse."""
+"""The centred, weighted and concatenated views of some items, as an implicit matrix that keeps sparse views sparse."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ def _squares(values: Matrix) -> np.ndarray:
 
 
 def means_of(views: Sequence[View], rows: np.ndarray | slice) -> list[np.ndarray]:
-    """Each view's mean over those of the rows that have it."""
+    """Return each view's mean over those of `rows` in which it is not missing."""
     return [_mean(view.values[rows]) for view in views]
 
 
@@ -24,12 +24,12 @@ def _mean(values: Matrix) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """`values` − `shift` ⊗ `mean`. An item that lacks the view stays at zero, where it favours no class."""
+    """One centred view: `values` − `shift` ⊗ `mean`. A missing row stays at zero, where it favours no class."""
 
     values: Matrix
-    shift: np.ndarray | None  # None once it has been carried out
+    shift: np.ndarray | None  # 1 for a row that is not missing. None if `values` is dense and already centred.
     mean: np.ndarray
-    squares: np.ndarray  # of each row's length
+    squares: np.ndarray  # each row's squared norm
 
     @classmethod
     def centred(cls, values: Matrix, mean: np.ndarray) -> "Block":
@@ -47,7 +47,7 @@ class Block:
         product = self.values @ right
         return product if self.shift is None else product - np.outer(self.shift, self.mean @ right)
 
-    def summed(self, shares: np.ndarray) -> np.ndarray:
+    def transposed_times(self, shares: np.ndarray) -> np.ndarray:
         product = self.values.T @ shares
         return product if self.shift is None else product - np.outer(self.mean, self.shift @ shares)
 
@@ -65,7 +65,7 @@ class Block:
 @dataclass(frozen=True, eq=False)
 class Space:
     blocks: Sequence[Block]
-    weights: np.ndarray  # of each block's squared lengths
+    weights: np.ndarray  # each block's kernel weight
 
     @classmethod
     def of(
@@ -75,11 +75,11 @@ class Space:
 
     @classmethod
     def neutral(cls, views: Sequence[View], rows: np.ndarray) -> "Space":
-        """The views as they are before any label weighs them."""
+        """Weight the views by their priors, without using any label."""
         some = sample(views[0].values.shape[0], 1000)
         means = means_of(views, some)
-        spreads = [block.squares.mean() for block in cls.of(views, some, means, np.ones(len(views))).blocks]
-        return cls.of(views, rows, means, np.array([view.prior for view in views]) / np.maximum(spreads, 1e-6))
+        variances = [block.squares.mean() for block in cls.of(views, some, means, np.ones(len(views))).blocks]
+        return cls.of(views, rows, means, np.array([view.prior for view in views]) / np.maximum(variances, 1e-6))
 
     def __getitem__(self, rows: np.ndarray) -> "Space":
         return replace(self, blocks=[block[rows] for block in self.blocks])
@@ -93,56 +93,58 @@ class Space:
     def weighted(self, weights: np.ndarray) -> "Space":
         return replace(self, weights=weights)
 
-    def _counted(self) -> list[tuple[np.float32, Block, slice]]:
-        """Each block that has any weight, with its factor and its columns."""
+    def _active(self) -> list[tuple[np.float32, Block, slice]]:
+        """Each block with a non-zero weight, with its scale factor and its range of columns."""
         ends = np.cumsum([0, *(len(block.mean) for block in self.blocks)])
         factors = np.sqrt(self.weights, dtype=np.float32)
         return [each for each in zip(factors, self.blocks, map(slice, ends, ends[1:]), strict=True) if each[0]]
 
     @property
     def lengths(self) -> np.ndarray:
-        """(items, 1), and never quite zero."""
+        """The (items, 1) row norms, kept just above zero."""
         squares = self.weights @ np.stack([block.squares for block in self.blocks])
         return np.sqrt(squares + 1e-12, dtype=np.float32)[:, None]
 
     def times(self, right: np.ndarray) -> np.ndarray:
         """(items, width) @ (width, n)."""
         product = np.zeros((len(self), right.shape[1]), np.float32)
-        for factor, block, columns in self._counted():
+        for factor, block, columns in self._active():
             product += block.times(factor * right[columns])
         return product
 
-    def summed(self, shares: np.ndarray) -> np.ndarray:
+    def transposed_times(self, shares: np.ndarray) -> np.ndarray:
         """(items, width)ᵀ @ (items, n)."""
         sums = np.zeros((sum(len(block.mean) for block in self.blocks), shares.shape[1]), np.float32)
-        for factor, block, columns in self._counted():
-            sums[columns] = factor * block.summed(shares)
+        for factor, block, columns in self._active():
+            sums[columns] = factor * block.transposed_times(shares)
         return sums
 
     def joined(self, blocks: Sequence[int]) -> np.ndarray:
-        """Some dense blocks side by side, without their weights."""
+        """Concatenate some dense blocks, without their weights."""
         return np.hstack([self.blocks[i].values for i in blocks])
 
-    def is_dense(self, most: int) -> bool:
-        """Whether the blocks that have any weight are dense, and have from 1 to `most` columns in all."""
-        blocks = [block for _, block, _ in self._counted()]
-        return all(block.shift is None for block in blocks) and 0 < sum(len(block.mean) for block in blocks) <= most
+    def is_dense(self, max_width: int) -> bool:
+        """Whether the blocks with a non-zero weight are dense, and have between 1 and `max_width` columns in total."""
+        blocks = [block for _, block, _ in self._active()]
+        return (
+            all(block.shift is None for block in blocks) and 0 < sum(len(block.mean) for block in blocks) <= max_width
+        )
 
     def dense(self) -> tuple[np.ndarray, np.ndarray]:
-        """The columns that have any weight, and their positions."""
-        counted = self._counted()
-        values = np.hstack([factor * block.values for factor, block, _ in counted])
-        return values, np.r_[tuple(columns for _, _, columns in counted)]
+        """Return the columns with a non-zero weight, and their indices."""
+        active = self._active()
+        values = np.hstack([factor * block.values for factor, block, _ in active])
+        return values, np.r_[tuple(columns for _, _, columns in active)]
 
     def gram(self) -> np.ndarray:
         """(items, width) @ (items, width)ᵀ."""
         total = np.zeros((len(self), len(self)), np.float32)
-        for factor, block, _ in self._counted():
+        for factor, block, _ in self._active():
             total += factor**2 * block.gram()
         return total
 
     def directions(self) -> np.ndarray:
-        """The dense views side by side, as rows of unit length. A sparse view's column has a dense view too."""
+        """Concatenate the dense views into unit rows. A column with a sparse view has a dense one too."""
         dense = [
             np.float32((weight + 1e-6) ** 0.5) * block.values
             for weight, block in zip(self.weights, self.blocks, strict=True)

@@ -1,4 +1,4 @@
-"""A labeller as one file: a zip of JSON and plain arrays. Its checksums show damage, and nothing in it is executed."""
+"""The file format of a saved labeller: a zip of JSON and arrays. Checksums detect damage, and loading runs no code."""
 
 import json
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ FORMAT = 2
 
 
 def write(file: IO[bytes], state: dict[str, Any]) -> None:
-    """`state` holds plain data, arrays and dataclasses of those."""
+    """Write `state`, which may hold plain data, arrays, and dataclasses of those."""
     arrays: dict[str, Any] = {}
 
     def plain(value: Any) -> Any:
@@ -33,7 +33,7 @@ def write(file: IO[bytes], state: dict[str, Any]) -> None:
 
 
 def read(path: Path, records: Iterable[type]) -> dict[str, Any]:
-    """Only the dataclasses among `records` are rebuilt."""
+    """Read a state. Only the dataclasses in `records` can be instantiated."""
     known = {record.__name__: record for record in records}
 
     def rebuilt(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""What to label next: doubtful items that differ from one another."""
+"""Choose the items to label next: margin sampling, with k-means for diversity."""
 
 import warnings
 from collections.abc import Callable
@@ -7,18 +7,18 @@ import numpy as np
 
 from fsl.labelling.views import chunks
 
-POOL = 10  # doubtful items for each that is suggested
-CLUSTERS = 500  # Further suggestions go by doubt alone.
+POOL = 10  # uncertain candidates for each suggestion
+CLUSTERS = 500  # Suggestions beyond this number are chosen by uncertainty alone.
 
 
 def margins(probabilities: np.ndarray) -> np.ndarray:
-    """The lead of each row's likeliest class over the next."""
+    """The difference between each row's two highest probabilities."""
     best = [np.partition(probabilities[rows], -2, axis=1)[:, -2:] for rows in chunks(len(probabilities))]
     return np.diff(np.concatenate(best), axis=1)[:, 0]
 
 
-def varied(ranked: np.ndarray, directions: Callable[[np.ndarray], np.ndarray], count: int, seed: int) -> np.ndarray:
-    """`count` of the positions in `ranked`: its head is cut into clusters, and each gives its most typical item."""
+def diverse(ranked: np.ndarray, directions: Callable[[np.ndarray], np.ndarray], count: int, seed: int) -> np.ndarray:
+    """Pick `count` positions from `ranked`: cluster its first items, and take the one nearest to each centroid."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
@@ -26,8 +26,8 @@ def varied(ranked: np.ndarray, directions: Callable[[np.ndarray], np.ndarray], c
         return ranked[:count]
     clusters = min(count, CLUSTERS)
     pool = directions(ranked[: POOL * clusters])
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # Copies leave clusters empty.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # Duplicates leave clusters empty.
         means = KMeans(clusters, n_init=1, max_iter=10, random_state=seed % 2**32).fit(pool)
-    typical = np.linalg.norm(pool - means.cluster_centers_[means.labels_], axis=1).argsort(kind="stable")
-    picked = np.sort(typical[np.unique(means.labels_[typical], return_index=True)[1]])
+    by_distance = np.linalg.norm(pool - means.cluster_centers_[means.labels_], axis=1).argsort(kind="stable")
+    picked = np.sort(by_distance[np.unique(means.labels_[by_distance], return_index=True)[1]])
     return np.concatenate([ranked[picked], np.delete(ranked, picked)])[:count]

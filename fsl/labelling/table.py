@@ -1,4 +1,4 @@
-"""The labeller of a table's rows, which may be the nodes of a graph."""
+"""The labeller for the rows of a table, which may be the nodes of a graph."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,11 +17,11 @@ from fsl.labelling.base import Labeller
 from fsl.labelling.columns import Column, fit_columns, is_row_numbers, read_columns
 from fsl.labelling.embed import Encoder
 from fsl.labelling.features import Coder, Photos, Sentences
-from fsl.labelling.giveaway import giveaways
-from fsl.labelling.groups import MANY, WIDE, Cells, Encoders, Group, fit_column, fit_numbers
+from fsl.labelling.graph_views import GraphViews, directed_adjacency
+from fsl.labelling.groups import HIGH_DIMENSIONAL, VECTOR_WIDTH, Cells, Encoders, Group, fit_column, fit_numbers
 from fsl.labelling.inputs import InputError, Table, as_table
-from fsl.labelling.links import Links, directed_adjacency
-from fsl.labelling.names import moved
+from fsl.labelling.leakage import leaky_columns
+from fsl.labelling.names import align_means
 from fsl.labelling.neighbours import Smoother
 from fsl.labelling.views import Matrix, View
 
@@ -36,25 +36,27 @@ class _Part:
 
 
 class TableLabeller(Labeller):
-    """Labels the rows of a DataFrame from a few examples. Its columns may hold text, numbers, categories, dates, names
-    and paths of photos, with missing values. An array or a sparse matrix of numbers will do too.
+    """Labels the rows of a DataFrame, an array or a sparse matrix from a few examples.
 
-    `fit` learns each column's type and format, and `columns_` says what it found. `predict` applies them, and stops at
-    a cell that it cannot read. Edges count for the fitted rows, whose answers are in `transduction_`; `predict` goes by
-    a row's own cells. `Labeller` has the other methods.
+    Columns may hold text, numbers, categories, dates, names and photo paths, with missing values. `fit` infers each
+    column's type and format, and reports the types in `columns_`. `predict` applies them, and raises an error for a
+    cell that it cannot parse. Edges are used for the rows passed to `fit`, whose predictions are in `transduction_`.
+    `predict` uses only a row's own cells. See `Labeller` for the other methods and attributes.
 
     Args:
-        text_encoder: "words", or a sentence encoder's name on the Hugging Face Hub or its folder. "auto" is words
-            where there are edges and no `classes`. Otherwise it is all-MiniLM-L6-v2, with a multilingual encoder too
-            if the text is not English.
-        text: a column that is text whatever it looks like.
-        category, number, date, photo: columns to read as that type. A photo's path starts from the folder in the
-            table's `attrs["folder"]`, or else from the current one.
-        backbone: the model that reads a column of photos.
-        classes: the classes' names, or a dict from them to descriptions. These are compared with the texts, so a class
-            needs no example. Without it, the labels' own names count, where a sentence encoder reads the texts.
-        multilabel: whether each item has a list of labels. [] means that none applies, and None is unlabelled.
-        reject: the share of rows of the known classes that may be given up, so that foreign ones get None.
+        text_encoder: "words" for TF-IDF, or a sentence encoder, as a name on the Hugging Face Hub or a folder. "auto"
+            uses "words" if there are edges and no `classes`. Otherwise it uses all-MiniLM-L6-v2, and adds a
+            multilingual encoder if the text is not English.
+        text: the name of a column that is always read as text.
+        category, number, date, photo: the names of columns to read as that type. Photo paths are relative to the folder
+            in the DataFrame's `attrs["folder"]`, or else to the working directory.
+        backbone: the image model for photo columns.
+        classes: the class names, or a dict from names to descriptions. They are compared with the texts, so a class
+            needs no example. If it is None and a sentence encoder is used, the labels serve as the names.
+        multilabel: whether each row has a list of labels. [] means that none applies, and None marks a row as
+            unlabelled.
+        reject: turns on outlier rejection. It is the expected fraction of valid rows that are rejected too. A rejected
+            row gets the label None.
     """
 
     _RECORDS = (Column, NumberFormat, Group, Smoother, Encoder, Framing, *get_args(Coder))
@@ -85,28 +87,28 @@ class TableLabeller(Labeller):
         return tags
 
     def fit(self, X: Any, y: Iterable[Any], edges: Any = None, sample_weight: Any = None) -> Self:
-        """`y` has a label for each row, or None for one that is to be labelled.
+        """Fit on the table `X`. `y` has a label for each row, or None for an unlabelled one.
 
-        `edges` has rows of two ids from the index and perhaps a weight, or is a sparse matrix of weights. An edge runs
-        from the first id to the second.
+        `edges` is a sparse matrix of weights, or has rows of (source, target) or (source, target, weight). Source and
+        target are ids from the table's index.
         """
         return self.prepare(X, edges).relabel(y, sample_weight=sample_weight)
 
     def prepare(self, X: Any, edges: Any = None) -> Self:
-        """The half of `fit` that needs no labels. `relabel` is the other."""
+        """Compute the features, which is the part of `fit` that needs no labels. Call `relabel` next."""
         self._checked_reject()
-        self._described()
-        self._forget()
+        self._class_descriptions()
+        self._clear_fit()
         table = as_table(X)
         if not table.shape[0]:
             raise InputError("The table has no rows. Give it some.")
         ids = table.index if isinstance(table, pd.DataFrame) else pd.RangeIndex(table.shape[0])
         directed = None if edges is None else directed_adjacency(edges, ids)
-        self._links = Links(directed) if directed is not None and directed.nnz else None
-        if not (table.shape[1] or self._links):
+        self._graph = GraphViews(directed) if directed is not None and directed.nnz else None
+        if not (table.shape[1] or self._graph):
             shape = f"0 feature(s) (shape={table.shape}) while a minimum of 1 is required"
             raise InputError(f"No column tells the items apart: X has {shape}. Add columns or edges.")
-        as_words = self.text_encoder == "auto" and edges is not None and self._described() is None
+        as_words = self.text_encoder == "auto" and edges is not None and self._class_descriptions() is None
         text = "words" if as_words else str(self.text_encoder)
         self._encoders = Encoders(text, str(self.backbone), self.device)
 
@@ -114,9 +116,9 @@ class TableLabeller(Labeller):
         self.__dict__.pop("feature_names_in_", None)
         if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
             self.feature_names_in_ = X.columns.to_numpy(object)
-        self._type_columns(_framed(table) if table.shape[1] < MANY else table)
+        self._type_columns(_as_frame(table) if table.shape[1] < VECTOR_WIDTH else table)
         self._parts: dict[tuple[str, ...], list[_Part]] = {}
-        self._use(set())
+        self._build_views(set())
         if not self._views:
             del self._views
             rows = f"n_samples={table.shape[0]}"
@@ -148,16 +150,16 @@ class TableLabeller(Labeller):
         self._unused = dict.fromkeys(table.columns, "unused") | dict.fromkeys(counters, "row numbers")
 
     def _choose_views(self, labels: np.ndarray) -> bool:
-        aside = giveaways(self._typed, self._cells, labels) if isinstance(self._cells, Mapping) else set()
-        # With nothing else to go by, the columns stay, and held-out labels are not believed.
-        typical = not aside or len(aside) < len(self._typed) or self._links is not None
-        if (aside := aside if typical else set()) != self._aside:
-            self._use(aside)
-        return typical
+        leaky = leaky_columns(self._typed, self._cells, labels) if isinstance(self._cells, Mapping) else set()
+        # If every column leaks and there are no edges, keep the columns but skip cross-validation.
+        representative = not leaky or len(leaky) < len(self._typed) or self._graph is not None
+        if (leaky := leaky if representative else set()) != self._leaky:
+            self._build_views(leaky)
+        return representative
 
-    def _use(self, aside: set[str]) -> None:
-        """Take the views of all the columns but those `aside`. No group is built twice."""
-        self._aside, self._columns = aside, [column for column in self._typed if column.name not in aside]
+    def _build_views(self, leaky: set[str]) -> None:
+        """Build the views of all columns except the `leaky` ones. Groups that were built before are reused."""
+        self._leaky, self._columns = leaky, [column for column in self._typed if column.name not in leaky]
         parts, numbers = [], [column.name for column in self._columns if column.kind == "number"]
         for column in self._columns:
             if column.kind != "number":
@@ -168,9 +170,9 @@ class TableLabeller(Labeller):
         self._used = parts
         self._groups, self._smoothers = [part.group for part in parts], [part.smoother for part in parts]
         self._views = [view for part in parts for view in part.views]
-        if self._links:
-            self._views += self._links.own_views(max((group.prior for group in self._groups), default=None))
-        self.columns_ = self._unused | self._kinds() | dict.fromkeys(aside, "set aside")
+        if self._graph:
+            self._views += self._graph.structural_views(max((group.prior for group in self._groups), default=None))
+        self.columns_ = self._unused | self._column_types() | dict.fromkeys(leaky, "leaky")
 
     def _parts_of(self, names: list[str], groups: Iterator[tuple[Group, Matrix]]) -> list[_Part]:
         if tuple(names) not in self._parts:
@@ -179,10 +181,10 @@ class TableLabeller(Labeller):
 
     def _part(self, group: Group, features: Matrix) -> _Part:
         views = group.views(features)
-        if self._links:
-            linked = self._links.views(group.name, features, group.prior) if views[0].plain else []
+        if self._graph:
+            linked = self._graph.views(group.name, features, group.prior) if views[0].plain else []
             return _Part(group, None, views + linked)
-        smoother = Smoother.fit(views[0].values) if group.kind in WIDE else None
+        smoother = Smoother.fit(views[0].values) if group.kind in HIGH_DIMENSIONAL else None
         return _Part(group, smoother, _with_neighbours(views, smoother))
 
     def _with_names(self, texts: list[str]) -> list[View]:
@@ -192,13 +194,13 @@ class TableLabeller(Labeller):
             if (group := part.group).kind in ("text", "characters"):
                 features = group.features({group.name: np.array(texts, object)}, self.device)
                 if isinstance(group.coder, Sentences):
-                    features = moved(np.asarray(features), np.asarray(part.views[0].values))
+                    features = align_means(np.asarray(features), np.asarray(part.views[0].values))
                 pairs = zip(part.views, _with_neighbours(group.views(features), part.smoother), strict=False)
                 named |= {view: replace(view, names=names.values) for view, names in pairs}
         return [named.get(view, view) for view in self._views]
 
-    def _kinds(self) -> dict[str, str]:
-        """A column in several groups goes by its first."""
+    def _column_types(self) -> dict[str, str]:
+        """The type of each column. A column that is in several groups gets the type of the first."""
         return {name: group.kind for group in reversed(self._groups) for name in group.columns or ["features"]}
 
     def _views_of(self, items: Any) -> list[View]:
@@ -211,7 +213,7 @@ class TableLabeller(Labeller):
             if isinstance(table, pd.DataFrame) and [*table.columns] != [*map(str, range(self._width))]:
                 raise InputError(f"The labeller was fitted on a matrix of {self._width} columns. Give it one.")
         if self._columns:
-            cells: Cells = read_columns(_framed(table), self._columns)
+            cells: Cells = read_columns(_as_frame(table), self._columns)
         else:
             cells = table.to_numpy(float) if isinstance(table, pd.DataFrame) else table
         return [
@@ -226,11 +228,11 @@ class TableLabeller(Labeller):
     def _restore(self, state: dict[str, Any], encoder: str | None) -> None:
         self._columns, self._smoothers, self._width = state["columns"], state["smoothers"], state["width"]
         self._groups = _with_encoders(state["groups"], None if encoder == "words" else encoder)
-        self.columns_ = self._kinds()
+        self.columns_ = self._column_types()
 
 
 def _with_encoders(groups: list[Group], moved: str | None) -> list[Group]:
-    """The groups with their encoders confirmed. One of those may have `moved`."""
+    """Return the groups with their encoders checked. `moved` is the new location of one encoder, if given."""
     fitted = [group.coder.encoder for group in groups if isinstance(group.coder, Sentences | Photos)]
     found = {}
     if moved:
@@ -252,8 +254,8 @@ def _with_neighbours(views: list[View], smoother: Smoother | None) -> list[View]
     return [*views, smoother.view(views[0].name, views[0].values)] if smoother else views
 
 
-def _framed(table: Table) -> pd.DataFrame:
-    """A narrow matrix is a table like any other, whose columns are numbered."""
+def _as_frame(table: Table) -> pd.DataFrame:
+    """Convert a matrix with few columns to a DataFrame with numbered columns."""
     if isinstance(table, pd.DataFrame):
         return table
     return pd.DataFrame(table if isinstance(table, np.ndarray) else table.toarray()).rename(columns=str)

@@ -1,7 +1,7 @@
-"""Two experts for ordinary columns of numbers, categories and dates: logistic regression and a forest.
+"""Two experts for numeric, categorical and date columns: logistic regression and a forest.
 
-With few labels, the marginal likelihood overfits its choice among such columns. The regression gives them all the same
-weight, and the forest finds a threshold or the one column that matters.
+With few labels, the marginal likelihood overfits when it weights such columns. The regression regularises all columns
+equally, and the forest finds a threshold or the one column that matters.
 """
 
 import warnings
@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-TREES, TREES_A_FOLD = 160, 32
-LEAVES, ROWS = 256, 2000  # in a tree, and the labels that it is grown on
+TREES, TREES_PER_FOLD = 160, 32
+LEAVES, ROWS = 256, 2000  # the maximum numbers of leaves and of training labels for each tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,11 +22,11 @@ class Forest:
     feature: np.ndarray  # (nodes,)
     threshold: np.ndarray  # (nodes,)
     children: np.ndarray  # (nodes, 2)
-    shares: np.ndarray  # (nodes, way), of the classes
+    shares: np.ndarray  # (nodes, way) class probabilities
 
     @classmethod
     def fit(cls, x: np.ndarray, y: np.ndarray, weights: np.ndarray, count: int, seed: int) -> "Forest":
-        """Extremely randomised trees (Geurts et al. 2006). scikit-learn's forest would take 1 ms more for each."""
+        """Fit extremely randomised trees (Geurts et al. 2006). scikit-learn's forest class would add 1 ms a tree."""
         from sklearn import config_context
         from sklearn.tree import ExtraTreeClassifier
 
@@ -34,7 +34,7 @@ class Forest:
         tree = ExtraTreeClassifier(
             max_features=0.5, max_leaf_nodes=LEAVES, random_state=np.random.RandomState(seed % 2**32)
         )
-        # One example a class looks like a regression to it, and draws a warning.
+        # With one example in each class, scikit-learn warns that y looks like a regression target.
         with config_context(skip_parameter_validation=True), warnings.catch_warnings(action="ignore"):
             for _ in range(count):
                 drawn = rng.permutation(len(y)) < ROWS
@@ -52,7 +52,7 @@ class Forest:
         )
 
     def probabilities(self, x: np.ndarray) -> np.ndarray:
-        """(items, way)."""
+        """Return (items, way) probabilities."""
         trees = len(self.roots)
         nodes, moving = np.tile(self.roots, len(x)), np.arange(len(x) * trees)
         while len(moving):
@@ -67,8 +67,8 @@ class Forest:
 
 @dataclass(frozen=True, eq=False)
 class Tabular:
-    views: list[int]  # whose values, side by side, are the input
-    coefficients: np.ndarray  # (width, way), of the regression
+    views: list[int]  # the indices of the views that are concatenated as the input
+    coefficients: np.ndarray  # (width, way), for the logistic regression
     intercept: np.ndarray
     forest: Forest
 
@@ -76,7 +76,7 @@ class Tabular:
     def fit(
         cls, views: list[int], x: np.ndarray, y: np.ndarray, weights: np.ndarray, trees: int, seed: int
     ) -> "Tabular":
-        """The classes count equally, since the model adds their shares later."""
+        """Fit with balanced class weights, because the model adds the class prior later."""
         from sklearn.linear_model import LogisticRegression
 
         weights = weights * weights.sum() / (y.max() + 1) / np.bincount(y, weights)[y]
@@ -88,5 +88,5 @@ class Tabular:
         return cls(views, linear[:-1], linear[-1], Forest.fit(x, y, weights, trees, seed))
 
     def scores(self, x: np.ndarray) -> list[np.ndarray]:
-        """Each expert's (items, way)."""
+        """Return the (items, way) scores of each of the two experts."""
         return [x @ self.coefficients + self.intercept, self.forest.probabilities(x)]

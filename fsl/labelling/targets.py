@@ -1,4 +1,4 @@
-"""Labels between the caller's form and the model's."""
+"""Convert labels between the caller's format and the model's."""
 
 from collections.abc import Collection
 from typing import Any
@@ -10,14 +10,14 @@ from fsl.errors import FslError, term
 from fsl.labelling.inputs import InputError, as_label_sets, as_labels
 
 
-def encoded(
-    y: Any, usable: np.ndarray, allowed: Collection[Any] | None, *, several: bool
+def encode_labels(
+    y: Any, usable: np.ndarray, allowed: Collection[Any] | None, *, multilabel: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The sorted classes, each item's class or −1, and which classes each labelled item has.
+    """Return the sorted classes, each item's class index or −1, and the indicator matrix of the labelled items.
 
-    With `several` labels an item, an item's class is its combination of labels.
+    With `multilabel`, an item's class index identifies its combination of labels.
     """
-    if several:
+    if multilabel:
         sets = [each if keep else None for each, keep in zip(as_label_sets(y, len(usable)), usable, strict=True)]
         labels = pd.factorize(pd.Series(sets, dtype=object))[0]
         pairs = [(row, name) for row, each in enumerate(each for each in sets if each is not None) for name in each]
@@ -29,7 +29,7 @@ def encoded(
     names = pd.factorize(given, sort=True)[1] if allowed is None else pd.Index([*allowed], object)
     if ((columns := names.get_indexer(given)) < 0).any():
         raise InputError(f"The label {given[columns < 0].iloc[0]!r} is not among {term('classes')}. Add or correct it.")
-    if not several:
+    if not multilabel:
         labels[labels >= 0] = columns
     has = np.zeros(((labels >= 0).sum(), len(names)), bool)
     has[rows, columns] = True
@@ -37,11 +37,11 @@ def encoded(
     return np.array(names.tolist()) if numeric else names.to_numpy(object), labels, has
 
 
-def shortage(classes: np.ndarray, has: np.ndarray, *, several: bool) -> FslError | None:
-    """Why these labels are too few to fit, if they are."""
-    if several and len(np.unique(has, axis=0)) < 2:
-        return InputError("With several labels an item, at least two items need labels that differ. Label more.")
-    if not several and len(classes) < 2:
+def too_few_labels(classes: np.ndarray, has: np.ndarray, *, multilabel: bool) -> FslError | None:
+    """Return the error to raise if there are too few labels to fit, or None."""
+    if multilabel and len(np.unique(has, axis=0)) < 2:
+        return InputError("With multilabel, at least two items need labels that differ. Label more.")
+    if not multilabel and len(classes) < 2:
         found = f"only the class '{classes[0]}'" if len(classes) else "no labels"
         note = " (−1 marks an unlabelled item)" * (len(classes) == 1 and not isinstance(classes[0], str))
         return InputError(f"The data has {found}{note}. Label examples of at least two classes.")
@@ -49,16 +49,20 @@ def shortage(classes: np.ndarray, has: np.ndarray, *, several: bool) -> FslError
 
 
 def as_lists(classes: np.ndarray, has: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    """A list of classes for each item, or None where it is not `kept`."""
+    """Return a list of classes for each item, or None for an item that is not `kept`."""
     lists = (classes[row].tolist() if keep else None for row, keep in zip(has, kept, strict=True))
     return np.fromiter(lists, object, len(has))
 
 
-def marked(predicted: np.ndarray, y: Any, classes: np.ndarray, *, several: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Which items have a label in `y`, and which answers equal it."""
-    if several:
+def compare_labels(
+    predicted: np.ndarray, y: Any, classes: np.ndarray, *, multilabel: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a mask of the items that have a label in `y`, and a mask of the correct predictions."""
+    if multilabel:
         sets = as_label_sets(y, len(predicted))
-        right = [ours is not None and {*ours} == each for ours, each in zip(predicted, sets, strict=True)]
+        right = [
+            prediction is not None and {*prediction} == each for prediction, each in zip(predicted, sets, strict=True)
+        ]
         return np.array([each is not None for each in sets], bool), np.array(right, bool)
     truth = as_labels(y, len(predicted), minus_one=-1 not in classes.tolist())
     return truth.notna().to_numpy(), truth.notna().to_numpy() & (predicted.astype(object) == truth.to_numpy())

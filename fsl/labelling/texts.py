@@ -1,4 +1,4 @@
-"""Texts as vectors of unit length, and the choice of sentence encoders for a column."""
+"""Embed texts as unit vectors, and detect a column's language and script to choose its encoders."""
 
 import hashlib
 import re
@@ -15,13 +15,13 @@ from fsl.labelling.views import sample
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 BATCH = 128
-MARGIN = 15  # the log-odds against English from which a text counts as another language
-NOTABLE = 0.05  # the share of a column's texts from which another language or script gets views of its own
+MARGIN = 15  # A text counts as another language if the log-odds against English exceed this.
+MIN_FRACTION = 0.05  # Another language or script gets its own views above this fraction of a column's texts.
 # Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese put no spaces between words.
 UNSPACED = "[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"
 
 
-def _some(texts: Sequence[str]) -> list[str]:
+def _sample_texts(texts: Sequence[str]) -> list[str]:
     distinct = sorted({*texts} - {""})
     return [distinct[i][:500] for i in sample(len(distinct), 500)]
 
@@ -29,16 +29,16 @@ def _some(texts: Sequence[str]) -> list[str]:
 def is_english(texts: Sequence[str]) -> bool:
     import py3langid
 
-    def is_foreign(text: str) -> bool:
+    def is_other_language(text: str) -> bool:
         scores = dict(py3langid.rank(" ".join(word for word in text.lower().split() if not word.isdigit())))
         return max(scores.values()) - scores["en"] > MARGIN
 
-    return bool(np.mean([is_foreign(text) for text in _some(texts)]) <= NOTABLE)
+    return bool(np.mean([is_other_language(text) for text in _sample_texts(texts)]) <= MIN_FRACTION)
 
 
 def has_spaces(texts: Sequence[str]) -> bool:
     """Whether the script puts spaces between words."""
-    return bool(np.mean([re.search(UNSPACED, text) is not None for text in _some(texts)]) <= NOTABLE)
+    return bool(np.mean([re.search(UNSPACED, text) is not None for text in _sample_texts(texts)]) <= MIN_FRACTION)
 
 
 @lru_cache(maxsize=2)
@@ -47,9 +47,9 @@ def _model(encoder: Encoder, device: str) -> SentenceEncoder:
 
 
 def embed_texts(texts: Sequence[str], encoder: Encoder, device: str, *, whole: bool = True) -> np.ndarray:
-    """An empty text is all zeros. Unless `whole`, a text is cut off at the encoder's length limit."""
+    """Embed the texts. An empty text is all zeros. Unless `whole`, texts are truncated at the encoder's limit."""
 
-    def todo(places: Mapping[bytes, int]) -> list[list[int]]:
+    def make_batches(places: Mapping[bytes, int]) -> list[list[int]]:
         # Texts of similar length need little padding.
         return batched(sorted(places.values(), key=lambda i: -len(texts[i])), BATCH)
 
@@ -59,4 +59,4 @@ def embed_texts(texts: Sequence[str], encoder: Encoder, device: str, *, whole: b
 
     keys = [hashlib.sha256(text.encode(errors="replace")).digest() if text else None for text in texts]
     cache = EmbeddingCache(["whole text" if whole else "text", VERSION, *encoder.key])
-    return embedded(cache, keys, todo, embed, "Reading the texts")
+    return embedded(cache, keys, make_batches, embed, "Reading the texts")

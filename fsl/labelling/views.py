@@ -1,4 +1,4 @@
-"""A view is one way to describe every item. None depends on the labels, so a refit keeps them all."""
+"""A view is one feature matrix that describes all items. Views do not depend on the labels, so refits reuse them."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,23 +13,23 @@ from fsl.encoders.sparse import constant
 
 Matrix: TypeAlias = sp.csr_array | np.ndarray
 CPU = torch.device("cpu")
-WIDTH = 256  # to which wide features are reduced
-COMPONENTS = 32  # principal components, in which a wide view is seen once more
-SAMPLE = 20_000  # items on which a reduction is found
+WIDTH = 256  # High-dimensional features are reduced to this width.
+COMPONENTS = 32  # A high-dimensional view gets a second view with this many principal components.
+SAMPLE = 20_000  # the maximum number of items on which a reduction is fitted
 
 
 @dataclass(frozen=True, eq=False)
 class View:
     name: str
     group: str  # the columns that it comes from
-    values: Matrix  # (items, width) in float32. A row of zeros means that the view says nothing about that item.
+    values: Matrix  # (items, width) in float32. A row of zeros is a missing value.
     prior: float  # its weight before any label is seen
-    linked: bool = False  # whether it needs the graph, which a new item is not in
-    plain: bool = False  # whether it is the item's own features, unsmoothed, by which an outlier is told
-    tabular: float = 0  # from 0 to 1, how likely its single columns are to mean something, as an age does
-    optional: bool = False  # whether it is a second reading of a text, which very large fits go without
-    smoothed: bool = False  # whether each item was moved towards its nearest neighbours
-    names: Matrix | None = None  # (classes, width): the classes' names, if this view can read them
+    linked: bool = False  # whether it needs the graph, and so is not available for new items
+    plain: bool = False  # whether it holds the item's own unsmoothed features, which outlier detection uses
+    tabular: float = 0  # from 0 to 1, how likely its individual columns are to be meaningful, as an age is
+    optional: bool = False  # whether it is an extra encoding of a text, which very large fits drop
+    smoothed: bool = False  # whether each item was averaged with its nearest neighbours
+    names: Matrix | None = None  # (classes, width): the encoded class names, if this view can encode text
 
 
 def unit(rows: np.ndarray) -> np.ndarray:
@@ -43,7 +43,7 @@ def chunks(items: int, size: int = 4096) -> Iterator[slice]:
 
 
 def sample(items: int, most: int, seed: int = 0) -> np.ndarray:
-    """Sorted positions."""
+    """Return a sorted random sample of at most `most` of the indices below `items`."""
     return np.sort(np.random.default_rng(seed).permutation(items)[:most])
 
 
@@ -54,7 +54,7 @@ def times(matrix: Matrix, dense: np.ndarray) -> np.ndarray:
 
 
 def leading(gram: Callable[[Tensor], Tensor], size: int, width: int, rounds: int) -> np.ndarray:
-    """(size, width): the leading eigenvectors of a matrix that is known by its products, by subspace iteration."""
+    """Return the (size, width) leading eigenvectors of the linear operator `gram`, by subspace iteration."""
     basis = torch.randn(size, min(width + 16, size), generator=torch.Generator().manual_seed(0))
     for _ in range(rounds):
         basis = torch.linalg.qr(gram(basis)).Q
@@ -62,13 +62,13 @@ def leading(gram: Callable[[Tensor], Tensor], size: int, width: int, rounds: int
 
 
 def reduction(features: sp.csr_array) -> np.ndarray:
-    """The basis of latent semantic analysis."""
+    """Return the basis of a truncated SVD, as in latent semantic analysis."""
     x = constant(features[sample(features.shape[0], SAMPLE)], CPU)
     return leading(lambda basis: x.T @ (x @ basis), features.shape[1], WIDTH, rounds=2)
 
 
 def principal(values: np.ndarray) -> np.ndarray:
-    """A basis that stresses the directions in which all the items vary most. Few labels could not find them."""
+    """Return the principal components, scaled by their standard deviations. A few labels could not find them."""
     some = values[sample(len(values), SAMPLE)]
     variances, directions = np.linalg.eigh(np.atleast_2d(np.cov(some.T, bias=True, dtype=np.float32)))
     return (directions * np.sqrt(variances.clip(0) / (variances[-1] + 1e-12)))[:, -COMPONENTS:].astype(np.float32)

@@ -9,17 +9,17 @@ TRUTH = np.arange(1200) % 2
 X = 0.4 * TRUTH[:, None] + np.random.default_rng(0).normal(size=(1200, 40))
 
 
-@pytest.mark.parametrize("flattery", [0, 0.06])
-def test_the_precision_holds_in_95_percent_of_samples_even_if_confidences_are_too_high(flattery):
+@pytest.mark.parametrize("overconfidence", [0, 0.06])
+def test_the_precision_holds_in_95_percent_of_samples_even_if_confidences_are_too_high(overconfidence):
     rng, short, shares = np.random.default_rng(0), 0, []
     for _ in range(400):
         confidence = rng.uniform(0.6, 1, 200)
-        found = certify(confidence, rng.random(200) < confidence - flattery, 0.85)
-        # Above a threshold t, the true precision is the mean of t and 1, less the flattery.
-        short += found.threshold is not None and (max(found.threshold, 0.6) + 1) / 2 - flattery < 0.85
+        found = certify(confidence, rng.random(200) < confidence - overconfidence, 0.85)
+        # Above a threshold t, the true precision is the mean of t and 1, minus the overconfidence.
+        short += found.threshold is not None and (max(found.threshold, 0.6) + 1) / 2 - overconfidence < 0.85
         shares.append(found.share)
     assert short <= 0.05 * 400
-    assert np.mean(shares) > (0.02 if flattery else 0.3)
+    assert np.mean(shares) > (0.02 if overconfidence else 0.3)
 
 
 def test_a_small_sample_accepts_nothing_and_says_how_many_more_it_needs():
@@ -27,17 +27,17 @@ def test_a_small_sample_accepts_nothing_and_says_how_many_more_it_needs():
     assert (small.threshold, small.more, enough.share, enough.more) == (None, 9, 1, 0)
 
 
-def test_equally_sure_answers_are_accepted_together_or_not_at_all():
+def test_equally_confident_predictions_are_accepted_together_or_not_at_all():
     assert certify(np.full(200, 0.9), np.arange(200) < 150, 0.9).threshold is None
 
 
-def test_accepted_answers_have_the_precision_until_the_next_fit():
+def test_accepted_predictions_have_the_precision_until_the_next_fit():
     labeller = TableLabeller().fit(X[:400], first(TRUTH[:400], 30))
     labeller.certify(X[400:700], TRUTH[400:700], precision=0.9).save("a.fsl")
     accepted, right = TableLabeller.load("a.fsl").accepted(X[700:]), labeller.predict(X[700:]) == TRUTH[700:]
     assert accepted.mean() > 0.3 and right[accepted].mean() >= 0.9 > right.mean()
     assert labeller.accepted_[60:].tolist() == labeller.accepted(X[60:400]).tolist()
-    with pytest.raises(FslError, match="No answer is certified"):
+    with pytest.raises(FslError, match="No prediction is certified"):
         labeller.relabel(first(TRUTH[:400], 31)).accepted(X)
 
 

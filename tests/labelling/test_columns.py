@@ -51,7 +51,7 @@ def test_types_can_be_named():
     frame, y = pd.DataFrame({"Zip": [10, 20, 31, 47] * 5, "n": ["01", "02"] * 10}), [*"ab"] * 10
     assert TableLabeller(category=["zip"], number="n").fit(frame, y).columns_ == {"zip": "category", "n": "numbers"}
     assert read(fitted([45292, 45293], "date"), "2024-01-01") == [19723]
-    for wrong, message in (({"date": ["zap"]}, "Did you mean 'zip'"), ({"date": ["zip"]}, "which is no date")):
+    for wrong, message in (({"date": ["zap"]}, "Did you mean 'zip'"), ({"date": ["zip"]}, "which is not a date")):
         with pytest.raises(FslError, match=message):
             TableLabeller(**wrong).fit(frame, y)
     with pytest.raises(FslError, match="both name 'n'"):
@@ -72,7 +72,7 @@ def test_a_date_is_the_same_in_every_spelling(day, day_first):
     assert read(Column("c", "date", day_first=day_first), *cells) == [number] * len(cells)
 
 
-def test_a_cell_that_cannot_be_read_as_it_was_fitted_is_a_stop():
+def test_a_cell_that_does_not_match_the_fitted_type_is_an_error():
     iso, british = fitted(["2024-01-05", "2024-02-25"]), fitted(["05/01/2024", "25/02/2024"])
     assert read(iso, "25/02/2024") == read(british, "25/02/2024") == read(british, "2024-02-25")
     assert read(iso, "05.01.2024", "01/25/2024") == read(iso, "2024-01-05", "2024-01-25")
@@ -83,13 +83,13 @@ def test_a_cell_that_cannot_be_read_as_it_was_fitted_is_a_stop():
         fitted(["25/01/2024", "01/25/2024", "26/01/2024"])
 
 
-def test_a_mistake_among_the_fitted_rows_stays_missing(capsys):
+def test_an_invalid_cell_among_the_fitted_rows_stays_missing(capsys):
     column = fitted([*map(str, range(40)), "tbd"])
     assert "1 such cell(s) count as missing" in capsys.readouterr().err
     assert np.isnan(read(column, "tbd", "inf", None)).all()
 
 
-def test_a_row_gets_the_same_answer_as_text_and_as_pandas_reads_it():
+def test_a_row_gets_the_same_prediction_as_text_and_as_pandas_reads_it():
     rows = [
         f"{['007', '010', 'X1'][i % 3]},{['NA', 'EU'][i % 2]},{i % 7}.50,{i % 5 == 0},2024-01-{1 + i % 28:02}"
         for i in range(60)
@@ -106,7 +106,7 @@ def test_a_row_gets_the_same_answer_as_text_and_as_pandas_reads_it():
 
 
 @pytest.mark.parametrize("written", ["{:05}".format, int])
-def test_codes_are_not_only_quantities(written):
+def test_numeric_codes_are_also_read_as_categories(written):
     rng = np.random.default_rng(0)
     which, codes = rng.integers(12, size=300), np.sort(rng.integers(1000, 9999, 12))
     frame = pd.DataFrame(rng.normal(size=(300, 3))).add_prefix("x").assign(branch=[*map(written, codes[which])])
@@ -141,5 +141,5 @@ def test_photos_are_read_from_the_folder_of_the_table(tmp_path):
     assert labeller.columns_ == {"picture": "photo"}
     assert labeller.predict(frame[:19]).tolist() == truth[:19].tolist()
     assert labeller.predict_proba(frame[19:]).max() < 0.7
-    with pytest.raises(FslError, match=r"'picture' has 'gone\.png'.*no file"):
+    with pytest.raises(FslError, match=r"'picture' has 'gone\.png'.*not a file"):
         labeller.predict(frame[:1].assign(picture="gone.png"))

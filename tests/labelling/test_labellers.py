@@ -30,13 +30,13 @@ def backbone(tmp_path_factory):
 
 @pytest.fixture
 def embedded(monkeypatch, data_dir):
-    """The size of each batch that a backbone is given, less its trial on zeros."""
+    """The size of each batch that a backbone is given, except for the trial run on zeros."""
     sizes, forward = [], Pretrained.forward
     monkeypatch.setattr(Pretrained, "forward", lambda self, x: (x.any() and sizes.append(len(x)), forward(self, x))[1])
     return sizes
 
 
-def test_columns_are_read_as_they_come():
+def test_columns_need_no_preprocessing():
     labeller = TableLabeller("words").fit(*mixed())
     kinds = {"text": "text", "size": "numbers", "flag": "flags", "region": "category", "seen": "date", "name": "name"}
     assert labeller.columns_ == kinds | {"empty": "unused"}
@@ -46,7 +46,7 @@ def test_columns_are_read_as_they_come():
 
 
 @pytest.mark.parametrize("edges", [None, [(i, i + 2) for i in range(46)]])
-def test_a_row_gets_the_same_answer_alone_in_a_batch_and_after_saving(edges):
+def test_a_row_gets_the_same_prediction_alone_in_a_batch_and_after_saving(edges):
     labeller, new = TableLabeller("words", reject=0.1).fit(*mixed(), edges), mixed(60)[0][48:]
     labeller.save("a.fsl")
     loaded = TableLabeller.load("a.fsl")
@@ -56,7 +56,7 @@ def test_a_row_gets_the_same_answer_alone_in_a_batch_and_after_saving(edges):
     assert loaded.get_params() == labeller.get_params()
 
 
-def test_scikit_learn_can_drive_them(backbone):
+def test_they_work_with_scikit_learns_tools(backbone):
     for labeller, x in (
         (ImageLabeller(backbone, size=28), coloured(20)),
         (TableLabeller("words"), mixed(20)[0].drop(columns="seen")),
@@ -135,7 +135,7 @@ def test_a_hub_name_is_never_a_path():
     assert located("facebook//dinov2-small") == "facebook//dinov2-small"
 
 
-def test_photos_in_any_form_and_strangers(backbone, capsys):
+def test_photos_are_accepted_in_any_form_and_outliers_are_rejected(backbone, capsys):
     labeller = ImageLabeller(backbone, size=28, reject=0.05).fit(coloured(20), COLOURS)
     (photo := Image.new("RGB", (30, 30), (200, 40, 40))).save("a.png")
     forms = [photo, np.asarray(photo), "a.png", Path("a.png").read_bytes(), Image.new("RGB", (9, 9), "lime"), b"no"]
@@ -144,12 +144,12 @@ def test_photos_in_any_form_and_strangers(backbone, capsys):
     assert labeller.predict_proba(photo)[0] == pytest.approx(labeller.predict_proba(forms)[2], abs=1e-5)
 
 
-def test_suggestions_are_unlabelled_and_doubtful():
+def test_suggestions_are_unlabelled_and_uncertain():
     frame, labels, edges, truth = planted([100] * 3)
     labeller = TableLabeller().fit(frame, labels, edges)
-    picks, sure = labeller.suggest(10), labeller.label_distributions_.max(axis=1)
+    picks, confidence = labeller.suggest(10), labeller.label_distributions_.max(axis=1)
     assert (len({*picks}), {labels[i] for i in picks}) == (10, {None})
-    assert sure[picks].max() < np.median(sure)
+    assert confidence[picks].max() < np.median(confidence)
     assert {truth[i] for i in labeller.similar(50, 3, "c1")} == {1}
 
 

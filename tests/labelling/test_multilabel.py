@@ -34,7 +34,7 @@ def test_every_form_of_y_gives_the_same_fit(labeller):
         assert again.label_distributions_ == pytest.approx(labeller.label_distributions_)
 
 
-def test_the_estimate_is_the_f1_of_the_held_out_answers():
+def test_the_estimate_is_the_f1_of_the_held_out_predictions():
     x = HAS + np.random.default_rng(1).normal(0, 0.4, HAS.shape)
     labeller = TableLabeller(multilabel=True).fit(x, [*TRUTH[:150], *[None] * 150])
     held_out, ours = (each >= labeller.thresholds_ for each in (labeller.held_out_, labeller.label_distributions_))
@@ -54,7 +54,7 @@ def test_it_is_saved_with_its_thresholds_and_its_certificate():
     assert loaded.estimate_ == labeller.estimate_ and loaded.accepted(TEXTS).mean() > 0.8
 
 
-def test_mistakes_are_named():
+def test_invalid_input_gets_a_clear_error():
     with pytest.raises(FslError, match="set multilabel=True"):
         TableLabeller("words").fit(TEXTS, Y)
     with pytest.raises(FslError, match="two items need labels that differ"):

@@ -1,4 +1,4 @@
-"""Class names as evidence."""
+"""Class names as extra examples."""
 
 import numpy as np
 import pandas as pd
@@ -66,7 +66,7 @@ def test_a_class_needs_no_example_beside_those_that_have_some(encoder):
         labeller.set_params(reject=0.05).predict(TEXTS)
 
 
-def test_names_count_as_far_as_the_labels_bear_them_out(encoder):
+def test_names_are_weighted_by_their_agreement_with_the_labels(encoder):
     labeller, numbers = TableLabeller(encoder).prepare(TEXTS), first(np.arange(90) % 3, 2)
 
     def probabilities(*names):
@@ -90,7 +90,7 @@ def test_names_count_as_far_as_the_labels_bear_them_out(encoder):
         (["a", "b"], pd.DataFrame({"x": RNG.normal(size=90)}), "'b' has no example, and there is no text"),
     ],
 )
-def test_bad_classes_are_named(classes, x, message):
+def test_invalid_classes_get_a_clear_error(classes, x, message):
     with pytest.raises(FslError, match=message):
         TableLabeller("words", classes=classes).fit(x, ["a", *NONE[1:]])
 

@@ -45,7 +45,7 @@ def test_a_labeller_saved_in_format_1_still_crops(backbone, monkeypatch):
     del state["own"]["framing"], state["own"]["image_text"], state["seen"], state["metadata"]
     with Path("a.fsl").open("wb") as file:
         np.savez(file, **arrays | {"format": 1, "state": np.frombuffer(json.dumps(state).encode(), np.uint8)})
-    labeller._alone = replace(labeller._model, ceiling=1), None
+    labeller._inductive = replace(labeller._model, ceiling=1), None
     centres = [photo[:, 20:40] for photo in photos]
     assert ImageLabeller.load("a.fsl").predict_proba(photos) == pytest.approx(labeller.predict_proba(centres), abs=0.02)
 
@@ -76,7 +76,7 @@ def test_a_saved_labeller_keeps_the_scale(backbone):
     assert "white in the fitted photos is 4095" in labeller.skipped_[1]
 
 
-def test_a_deep_photo_after_a_fit_in_8_bits_is_read_only_if_its_scale_is_plain():
+def test_a_deep_photo_after_a_fit_in_8_bits_is_read_only_if_its_scale_is_unambiguous():
     for factor in (256, 257):
         assert np.abs(decode(GREY * factor, 16, "", Framing())[..., 0] - GREY.astype(int)).max() <= 1
     with pytest.raises(FslError, match=r"a\.tif has more than 8 bits"):

@@ -21,7 +21,7 @@ Y = np.where(np.arange(90) < 15, TRUTH, -1)
 @pytest.fixture(autouse=True)
 def small_forest(monkeypatch):
     monkeypatch.setattr(experts, "TREES", 8)
-    monkeypatch.setattr(experts, "TREES_A_FOLD", 2)
+    monkeypatch.setattr(experts, "TREES_PER_FOLD", 2)
 
 
 @pytest.mark.slow

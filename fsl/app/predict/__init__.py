@@ -1,1 +1,1 @@
-"""The work of `fsl.predict`."""
+"""The implementation of the `fsl.predict` command."""

@@ -1,4 +1,4 @@
-"""The random sample that a person labels, so that the surest answers can be used unchecked."""
+"""The audit file: a random sample that the user labels, to certify the precision of the confident predictions."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fsl.app.predict.outputs import Answers
+from fsl.app.predict.outputs import Predictions
 from fsl.app.predict.session import Session
 from fsl.app.settings.predict import PredictConfig
 from fsl.data.answers.journal import History
@@ -15,7 +15,7 @@ from fsl.errors import FslError
 
 
 def read_sample(session: Session) -> dict[int, str | None] | None:
-    """Each sampled item's label, or None if there is no sample yet."""
+    """Return each sampled item's label, or None if the audit file does not exist yet."""
     config = session.config
     if not (config.audit and (path := Path(config.audit)).exists()):
         if config.precision:
@@ -40,7 +40,8 @@ def labels_of(rows: Sequence[Row], config: PredictConfig) -> dict[int, str | Non
     return {row.item: row.label for row in rows if row.item is not None}
 
 
-def refuse_fitted(session: Session, sample: dict[int, str | None]) -> None:
+def check_not_fitted_on(session: Session, sample: dict[int, str | None]) -> None:
+    """Raise an error if a sampled item also has a training label."""
     config = session.config
     if fitted := [session.ids[item] for item in sample if session.labels[item]]:
         raise FslError(
@@ -49,24 +50,24 @@ def refuse_fitted(session: Session, sample: dict[int, str | None]) -> None:
         )
 
 
-def certify_by(session: Session, sample: dict[int, str | None]) -> None:
-    refuse_fitted(session, sample)
+def certify_with_sample(session: Session, sample: dict[int, str | None]) -> None:
+    check_not_fitted_on(session, sample)
     assert session.config.precision
     session.labeller.certify_fitted([*sample], session.as_y(sample.values()), session.config.precision)
 
 
-def with_sample(session: Session, answers: Answers, sample: dict[int, str | None]) -> Answers:
-    """With the sample's labels, and with the column `accepted` if a precision is asked for.
+def with_sample(session: Session, predictions: Predictions, sample: dict[int, str | None]) -> Predictions:
+    """Add the sample's labels to the predictions, and the column `accepted` if `precision` is set.
 
-    Without a certificate, only a person's labels are accepted.
+    Without a certificate, only the user's own labels are accepted.
     """
     certificate = getattr(session.labeller, "certificate_", None)
     accepted = session.labeller.accepted_ if certificate else np.array([*map(bool, session.labels)])
-    labels, confidence = list(answers.labels), answers.confidence.copy()
-    items = [session.position[name] for name in answers.ids]
+    labels, confidence = list(predictions.labels), predictions.confidence.copy()
+    items = [session.position[name] for name in predictions.ids]
     for row, item in enumerate(items):
-        if sample.get(item) and not session.labels[item]:  # A person's label beats the prediction.
+        if sample.get(item) and not session.labels[item]:  # The user's label overrides the prediction.
             labels[row], confidence[row], accepted[item] = sample[item], 1, True
-    about = answers.about | ({"certificate": asdict(certificate)} if certificate else {})
+    about = predictions.about | ({"certificate": asdict(certificate)} if certificate else {})
     marked = accepted[items] if session.config.precision else None
-    return replace(answers, labels=labels, confidence=confidence, accepted=marked, about=about)
+    return replace(predictions, labels=labels, confidence=confidence, accepted=marked, about=about)

@@ -1,4 +1,4 @@
-"""Writing the outputs of `fsl.predict` without destroying anything that a person made."""
+"""Write the outputs of `fsl.predict` without overwriting anything that the user made or edited."""
 
 import os
 import zipfile
@@ -33,37 +33,38 @@ def _is_labeller(path: Path) -> bool:
 
 
 def _is_sample(path: Path) -> bool:
-    """Whether a review kept it as its random sample, and not as its labels."""
+    """Whether a review used this file for its random sample, rather than for its training labels."""
     return any(event.action == SAMPLE for event in Journal(path).read())
 
 
-# For each output, whether a file that is in its place is an earlier one of the same kind, as we wrote it.
+# For each output key, a test of whether an existing file is an unedited earlier output, and so safe to replace
 OUTPUTS = {"out": untouched, "report": _is_report, "suggest": untouched, "save": _is_labeller, "audit": untouched}
 
 
 def write_all(config: PredictConfig, writers: Mapping[str, Writer]) -> None:
-    """`writers` go by the outputs' keys. No file appears unless all are complete."""
+    """Run `writers`, which maps output keys to functions. No file is replaced unless all of them succeed."""
     paths = {key: Path(getattr(config, key)) for key in writers}
     with ExitStack() as stack:
-        for key in sorted(paths, key=lambda key: os.path.realpath(paths[key])):  # Two jobs then lock in one order.
+        # Lock in a fixed order, to avoid deadlock.
+        for key in sorted(paths, key=lambda key: os.path.realpath(paths[key])):
             writers[key](file := stack.enter_context(replacing(paths[key])))
             file.flush()
         for key, path in paths.items():
             if path.exists() and path.stat().st_size and not OUTPUTS[key](path):
-                say(f"{path} was edited, or is not our own output. It is kept as {_set_aside(path)}.")
+                say(f"{path} was edited, or was not written by fsl. It is kept as {_back_up(path)}.")
 
 
-def _set_aside(path: Path) -> Path:
+def _back_up(path: Path) -> Path:
     names = (path.with_name(f"{path.stem}.kept-{n}{path.suffix}") for n in count(1))
     kept = next(name for name in names if not os.path.lexists(name))
     with replacing(kept) as file:
-        kept.touch(path.stat().st_mode & 0o777)  # It is as private as the original.
+        kept.touch(path.stat().st_mode & 0o777)  # Keep the original's permissions.
         file.write(path.read_bytes())
     return kept
 
 
 def _identities(path: Path) -> set[object]:
-    """Two names lead to one file, now or once it is written, if they share one of these."""
+    """The real path and the inode. Two paths that share either refer to the same file."""
     found: set[object] = {os.path.normcase(os.path.realpath(path))}
     if path.exists() and (stat := path.stat()).st_ino:
         found.add((stat.st_dev, stat.st_ino))
@@ -71,7 +72,7 @@ def _identities(path: Path) -> set[object]:
 
 
 def check_outputs(config: PredictConfig, files: Iterable[Path]) -> None:
-    """Refuse an output that is another, or one of the data's `files`, or any other input."""
+    """Raise an error if an output would overwrite another output, one of the data `files`, or any other input."""
     taken: dict[object, str] = {}
     for key in OUTPUTS:
         if (name := getattr(config, key)) is None:

@@ -1,4 +1,4 @@
-"""`fsl.predict`, from its config to its files."""
+"""Run `fsl.predict`: read the items, fit or load a labeller, and write the outputs."""
 
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from fsl.app.predict.audit import certify_by, read_sample, with_sample
+from fsl.app.predict.audit import certify_with_sample, read_sample, with_sample
 from fsl.app.predict.destinations import Writer, check_outputs, write_all
-from fsl.app.predict.kinds import Items, Photos, Rows, device_of
-from fsl.app.predict.outputs import Answers, items_writer, out_writer, text_writer, written
+from fsl.app.predict.items import Items, Photos, Rows, device_of
+from fsl.app.predict.outputs import Predictions, as_cells, items_writer, out_writer, text_writer
 from fsl.app.predict.session import Session
 from fsl.app.settings.predict import DEFAULT_METHOD, PredictConfig, refuse
 from fsl.console import silenced
@@ -29,11 +29,11 @@ def predict(config: PredictConfig, saved: dict[str, Any] | None) -> dict[str, An
     writers: dict[str, Writer] = {}
     sample = None
     if config.labels and not Path(config.labels).is_file():
-        raise FslError(f"labels={config.labels} is no file. Name a CSV of id,label.")
+        raise FslError(f"labels={config.labels} is not a file. Name a CSV of id,label.")
     chosen_device(device_of(config))
     with threadpool_limits(config.threads), using_threads(config.threads):
         if config.labeller:
-            (items, answers), corrections = _from_saved(config, config.labeller), {}
+            (items, predictions), corrections = _from_saved(config, config.labeller), {}
         else:
             items = (session := Session(config)).items
             corrections, sample = items.corrections(), read_sample(session)
@@ -41,42 +41,42 @@ def predict(config: PredictConfig, saved: dict[str, Any] | None) -> dict[str, An
                 session.labeller = _by_method(config, items, saved)
             session.refit(corrections)
             if config.suggest and not session.fitted:
-                return _to_start_on(session)
-            answers = replace(_from_fit(session, sample, writers), method=config.method)
-    if not answers.ids and not config.save:
-        if answers.skipped:
-            raise FslError(f"No photo in {config.input} can be read. {answers.skipped[-1]}")
+                return _initial_suggestions(session)
+            predictions = replace(_from_fit(session, sample, writers), method=config.method)
+    if not predictions.ids and not config.save:
+        if predictions.skipped:
+            raise FslError(f"No photo in {config.input} can be read. {predictions.skipped[-1]}")
         raise FslError(f"Every item of {config.data.path} has a label. Leave empty those that you want labelled.")
 
     given = {name for name, label in corrections.items() if label}
     given |= {items.ids[item] for item in sample or () if config.precision}
-    answers = answers.without(items.rejections(), given)
-    outcome = answers.outcome(config.probabilities)
+    predictions = predictions.without(items.rejections(), given)
+    outcome = predictions.outcome(config.probabilities)
     if config.out:
-        writers["out"] = out_writer(config, Path(config.out), answers, items.index, given)
+        writers["out"] = out_writer(config, Path(config.out), predictions, items.index, given)
     if config.report:
         from fsl.app.reports.page import THUMBNAIL, predictions_page
 
-        photos = dict(zip(answers.ids, answers.photos, strict=False))
-        pixels = (lambda name: preview(photos[name], THUMBNAIL, name, answers.framing)) if photos else None
+        photos = dict(zip(predictions.ids, predictions.photos, strict=False))
+        pixels = (lambda name: preview(photos[name], THUMBNAIL, name, predictions.framing)) if photos else None
         page = predictions_page(outcome, pixels)
         writers["report"] = text_writer(page)
     write_all(config, writers)
     return outcome | {"written": [*writers]}
 
 
-def _to_start_on(session: Session) -> dict[str, Any]:
-    """With too few labels to fit, the suggestions are varied items, and they are the only output."""
+def _initial_suggestions(session: Session) -> dict[str, Any]:
+    """With too few labels to fit, write only the suggestions, which are then simply diverse items."""
     config, suggested = session.config, session.suggest(session.config.suggest_count)
     write_all(config, {"suggest": items_writer(config, str(config.suggest), session.items, suggested)})
-    nothing = Answers(config.method, [], [], np.zeros((0, 0)), np.zeros(0), {}, None, [*session.skipped.values()])
+    nothing = Predictions(config.method, [], [], np.zeros((0, 0)), np.zeros(0), {}, None, [*session.skipped.values()])
     return nothing.outcome(False) | {"suggested": [session.ids[item] for item in suggested], "written": ["suggest"]}
 
 
 def _by_method(config: PredictConfig, items: Items, saved: dict[str, Any] | None) -> MethodLabeller:
     assert config.run is not None
     if config.data.name == "graph":
-        with silenced():  # Reading the items has given the notes.
+        with silenced():  # The notes about this data were printed when the items were read.
             inputs: Any = load_graph(config.data)
     else:
         inputs = list(items.photos) or items.labeller().directions(np.arange(len(items.ids)))
@@ -86,25 +86,25 @@ def _by_method(config: PredictConfig, items: Items, saved: dict[str, Any] | None
     return labeller.prepare(inputs, saved)
 
 
-def _from_fit(session: Session, sample: dict[int, str | None] | None, writers: dict[str, Writer]) -> Answers:
-    config, answers = session.config, session.answers()
+def _from_fit(session: Session, sample: dict[int, str | None] | None, writers: dict[str, Writer]) -> Predictions:
+    config, predictions = session.config, session.predictions()
     if sample is not None and config.precision:
-        certify_by(session, sample)
-        answers = with_sample(session, answers, sample)
+        certify_with_sample(session, sample)
+        predictions = with_sample(session, predictions, sample)
     if config.audit and sample is None:
         sample = dict.fromkeys(session.labeller.draw_sample(config.audit_count).tolist())
         writers["audit"] = items_writer(config, config.audit, session.items, [*sample])
     if config.suggest:
         suggested = session.suggest(config.suggest_count, skip=sample or ())
-        answers.about["suggested"] = [session.ids[item] for item in suggested]
+        predictions.about["suggested"] = [session.ids[item] for item in suggested]
         writers["suggest"] = items_writer(config, config.suggest, session.items, suggested)
     if config.save:
         writers["save"] = session.save
-    return answers
+    return predictions
 
 
 def _rows_as_fitted(config: PredictConfig, labeller: Labeller) -> Rows:
-    """New rows, read with the keys that the labeller was fitted with, unless others are given now."""
+    """Read new rows with the settings stored in the labeller, except those that the command overrides."""
     stored, classes = labeller.metadata_, [str(name) for name in labeller.classes_.tolist()]
     missing = stored.get("missing") if config.data.missing is None else config.data.missing
     given = (config.data.columns or Columns()).model_dump(exclude_defaults=True)
@@ -122,11 +122,11 @@ def _rows_as_fitted(config: PredictConfig, labeller: Labeller) -> Rows:
     remembered = stored.get("columns") or {}
     try:
         return read(remembered)
-    except FslError:  # New rows may lack that column, or have no usable ids in it yet.
+    except FslError:  # New rows may lack the id column, or have no usable ids in it yet.
         return read(remembered | {"id": Columns().id})
 
 
-def _from_saved(config: PredictConfig, path: str) -> tuple[Items, Answers]:
+def _from_saved(config: PredictConfig, path: str) -> tuple[Items, Predictions]:
     data = config.data
     labeller: Any = Labeller.load(path, encoder=config.backbone or data.text_encoder)
     photos = not isinstance(labeller, TableLabeller)
@@ -144,10 +144,10 @@ def _from_saved(config: PredictConfig, path: str) -> tuple[Items, Answers]:
         raise FslError(f"Every item of {config.input} has a label. Leave empty those that you want labelled.")
     confidence = labeller.confidence(probabilities[rows]) * np.not_equal(labels[rows], np.array(None))
     certificate = getattr(labeller, "certificate_", None)
-    return items, Answers(
+    return items, Predictions(
         getattr(labeller, "name", DEFAULT_METHOD),
         [items.ids[i] for i in rows],
-        written(labels[rows].tolist()),
+        as_cells(labels[rows].tolist()),
         probabilities[rows],
         confidence,
         dict(zip(map(str, labeller.classes_.tolist()), labeller.examples_.tolist(), strict=True)),

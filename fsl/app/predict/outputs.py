@@ -1,4 +1,4 @@
-"""What `fsl.predict` returns and writes, whichever method answered."""
+"""The predictions of `fsl.predict`, and the tables that it writes, for any method."""
 
 import operator
 from collections import Counter
@@ -11,7 +11,7 @@ import numpy as np
 
 from fsl.app.predict.destinations import Writer
 from fsl.app.predict.destinations import check_outputs as check_outputs
-from fsl.app.predict.kinds import Items
+from fsl.app.predict.items import Items
 from fsl.app.settings.predict import PredictConfig
 from fsl.console import say
 from fsl.data.answers.escaping import is_formula
@@ -20,7 +20,7 @@ from fsl.data.answers.labels_file import GIVEN, PREDICTED, RECORD
 from fsl.data.answers.sheets import Cells, is_text, write_sheet
 from fsl.data.images.decode import CROPPED, Framing
 from fsl.data.labels import NONE
-from fsl.labelling.asking import rule_out
+from fsl.labelling.active_learning import rule_out
 from fsl.labelling.estimate import Estimate
 from fsl.labelling.multilabel import F1
 
@@ -28,26 +28,26 @@ HEADER = ("id", "label", "confidence")
 
 
 @dataclass(frozen=True)
-class Answers:
-    """For the items that go into `out`."""
+class Predictions:
+    """The predictions for the items that are written to `out`."""
 
     method: str
     ids: Sequence[str]
     labels: Sequence[Any]  # None where the item is rejected
     probabilities: np.ndarray  # (items, classes)
     confidence: np.ndarray  # (items,)
-    examples: dict[str, int]  # by class, in the order of `probabilities`
+    examples: dict[str, int]  # the number of examples of each class, in the column order of `probabilities`
     estimate: Estimate | F1 | None
-    skipped: list[str]  # why, for each photo that could not be read
+    skipped: list[str]  # one message for each unreadable photo
     photos: Sequence[Path] = ()
-    about: dict[str, Any] = field(default_factory=dict)  # further entries of the outcome
-    framing: Framing = CROPPED  # for its scale of deep pixels
-    accepted: np.ndarray | None = None  # (items,): whether the answer may be used unchecked
+    about: dict[str, Any] = field(default_factory=dict)  # extra entries for `outcome`
+    framing: Framing = CROPPED  # gives the brightness scale for 16-bit photos
+    accepted: np.ndarray | None = None  # (items,): whether the prediction can be used unchecked
     multilabel: bool = False
 
     def without(self, rejected: Mapping[str, Collection[str]], given: Collection[str]) -> Self:
-        """With no item predicted as a class that was rejected for it. The ids in `given` keep their labels."""
-        if self.multilabel:  # Only the grid of a review with one label an item rejects.
+        """Replace each prediction that the user `rejected` with the next best. The ids in `given` keep their labels."""
+        if self.multilabel:  # Rejections come from the review's grid, which multilabel does not have.
             return self
         rows = {row: rejected[name] for row, name in enumerate(self.ids) if name in rejected and name not in given}
         labels, probabilities = rule_out(self.labels, self.probabilities, [*self.examples], rows)
@@ -59,14 +59,18 @@ class Answers:
     def rows(self, probabilities: bool) -> list[dict[str, Any]]:
         rounded = self.confidence.astype(float).round(4).tolist()
         rows = [
-            {"id": name, "label": "" if label is None else str(label), "confidence": 0.0 if label is None else sure}
-            for name, label, sure in zip(self.ids, self.labels, rounded, strict=True)
+            {
+                "id": name,
+                "label": "" if label is None else str(label),
+                "confidence": 0.0 if label is None else confidence,
+            }
+            for name, label, confidence in zip(self.ids, self.labels, rounded, strict=True)
         ]
         if self.accepted is not None:
             for row, accepted in zip(rows, self.accepted.tolist(), strict=True):
                 row["accepted"] = accepted
         if probabilities:
-            # Each class names its column, unless one would clash with another column.
+            # Name each column after its class, unless a name would clash with another column.
             clash = {*HEADER, *RECORD, "accepted"} & {name.casefold() for name in self.examples}
             columns = [f"p({name})" if clash else name for name in self.examples]
             for row, each in zip(rows, self.probabilities, strict=True):
@@ -93,9 +97,14 @@ class Answers:
         }
 
 
-def out_writer(config: PredictConfig, path: Path, answers: Answers, index: ItemIndex, given: Collection[str]) -> Writer:
-    """`given` has the ids whose label is a person's. `original` repeats the label, so that a correction shows."""
-    rows = answers.rows(config.probabilities)
+def out_writer(
+    config: PredictConfig, path: Path, predictions: Predictions, index: ItemIndex, given: Collection[str]
+) -> Writer:
+    """The writer for `out`. `given` holds the ids that the user labelled.
+
+    The column `original` repeats the label, so that a later correction can be detected.
+    """
+    rows = predictions.rows(config.probabilities)
     fingerprints = (index.fingerprints[index.position[shown(row["id"])]] for row in rows)
     cells = [
         [*map(_cell, row.values()), GIVEN if row["id"] in given else PREDICTED, row["label"], fingerprint]
@@ -108,13 +117,13 @@ def _cell(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool) else value
 
 
-def written(labels: Iterable[Any]) -> list[Any]:
-    """A list of labels as one cell."""
+def as_cells(labels: Iterable[Any]) -> list[Any]:
+    """Convert each list of labels to one cell. Single labels are unchanged."""
     return [(";".join(map(str, label)) or NONE) if isinstance(label, list) else label for label in labels]
 
 
 def items_writer(config: PredictConfig, path: str, items: Items, suggested: Sequence[int]) -> Writer:
-    """Each item comes with its cells or its photo's path, so that the file can be filled in by itself."""
+    """The writer for a table of items to label. It includes their cells or photo paths, for the user to read."""
     about = [items.describe(item) for item in suggested]
     contents = [each["cells"] if "cells" in each else {"photo": str(each["photo"])} for each in about]
     names = [name for name in items.columns if any(name in content for content in contents)]
@@ -133,4 +142,4 @@ def _sheet_writer(config: PredictConfig, path: Path, cells: Cells) -> Writer:
 
 
 def text_writer(text: str) -> Writer:
-    return lambda file: file.write(text.encode(errors="backslashreplace"))  # A file's name need not be valid Unicode.
+    return lambda file: file.write(text.encode(errors="backslashreplace"))  # A file name may not be valid Unicode.

@@ -1,4 +1,4 @@
-"""A labelling job that reads and embeds once, and refits as often as the labels change."""
+"""A labelling session, which reads and embeds the items once and refits whenever the labels change."""
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -8,8 +8,8 @@ from typing import IO, Any
 import numpy as np
 
 from fsl.app.predict.destinations import check_outputs
-from fsl.app.predict.kinds import KINDS
-from fsl.app.predict.outputs import Answers, written
+from fsl.app.predict.items import KINDS
+from fsl.app.predict.outputs import Predictions, as_cells
 from fsl.app.settings.predict import DEFAULT_METHOD, PredictConfig
 from fsl.data.answers.cells import classes_in
 from fsl.data.answers.fingerprints import photo_path
@@ -22,13 +22,15 @@ from fsl.labelling.multilabel import F1
 
 
 class Session:
-    """Items go by their position in `ids`. Call `refit` first; `fitted` is false until two classes have labels.
+    """Holds the items and their labeller. An item is identified by its position in `ids`.
+
+    Call `refit` first. `fitted` is false until two classes have labels.
 
     Attributes:
-        kind: graph, table or images.
+        kind: "graph", "table" or "images".
         given: each item's label in the data itself, or None.
-        corrections: the labels that add to those or override them, by id, as of the last `refit`.
-        labels: each item's label, which is `given` with `corrections`.
+        corrections: the labels that add to or override `given`, by id, as of the last `refit`.
+        labels: each item's label, from `given` and `corrections`.
     """
 
     def __init__(self, config: PredictConfig) -> None:
@@ -41,12 +43,12 @@ class Session:
 
     @cached_property
     def labeller(self) -> Labeller:
-        """It embeds the items, so a faulty labels file is best read before."""
+        """The first access embeds the items, which is slow, so check the labels file before it."""
         return self.items.labeller()
 
     @property
     def skipped(self) -> dict[int, str]:
-        """Why, for the position of each photo that cannot be read. Those are never suggested or answered."""
+        """The reason for each unreadable photo, by position. These photos are never suggested or predicted."""
         return getattr(self.labeller, "skipped_", {})
 
     @property
@@ -54,7 +56,7 @@ class Session:
         return getattr(self.labeller, "framing_", CROPPED)
 
     def describe(self, item: int) -> dict[str, Any]:
-        """Those that it has of a "photo" (a path), "cells" (text by column) and "neighbours" (positions)."""
+        """Return whichever the item has of "photo" (a path), "cells" (text by column) and "neighbours" (positions)."""
         about = self.items.describe(item)
         cell = about.get("cells", {}).get(self.photo_column)
         path = cell and photo_path(cell.strip(), Path(self.items.table.attrs["folder"]))
@@ -82,7 +84,7 @@ class Session:
 
     @property
     def classes(self) -> list[str]:
-        """Sorted."""
+        """The class names, sorted."""
         if self.fitted:
             return self.labeller.classes_.tolist()
         return sorted({name for label in {*self.labels} for name in self.classes_in(label)})
@@ -92,22 +94,22 @@ class Session:
 
     @property
     def probabilities(self) -> np.ndarray:
-        """(items, classes). A given label has 1, and without a fit the classes are level."""
+        """(items, classes) probabilities. A given label has 1. Without a fit, they are uniform."""
         if self.fitted:
             return self.labeller.label_distributions_
         return np.ones((len(self.ids), len(self.classes)), np.float32) / max(len(self.classes), 1)
 
     @property
     def predicted(self) -> list[str | None]:
-        """A given label, else the likeliest, or None for an item that is rejected or unreadable."""
-        return written(self.labeller.transduction_.tolist()) if self.fitted else list(self.labels)
+        """Each item's given label or prediction, or None if it is rejected or unreadable."""
+        return as_cells(self.labeller.transduction_.tolist()) if self.fitted else list(self.labels)
 
     @property
     def estimate(self) -> Estimate | F1 | None:
         return self.labeller.estimate_ if self.fitted else None
 
     def held_out(self) -> tuple[np.ndarray, np.ndarray]:
-        """The positions of the labels that can be held out, and their probabilities (those, classes) then."""
+        """Return the positions of the cross-validated labels, and their (positions, classes) probabilities."""
         if not self.fitted:
             return np.zeros(0, int), np.zeros((0, len(self.classes)))
         labelled = np.array([i for i, label in enumerate(self.labels) if label and i not in self.skipped])
@@ -118,7 +120,7 @@ class Session:
         return self.labeller.suggest(count, skip=skip).tolist()
 
     def similar(self, item: int, count: int = 5, label: str | None = None) -> list[int]:
-        """The labelled items most like it, of any class or of one."""
+        """The labelled items nearest to `item`, optionally only those with `label`."""
         return self.labeller.similar(item, count, label).tolist()
 
     def check_fitted(self) -> None:
@@ -130,8 +132,8 @@ class Session:
                 f"{self.config.data.path or self.config.labels} has {found}. Label examples of at least two classes."
             )
 
-    def answers(self, *, everything: bool = False) -> Answers:
-        """For the items that the data leaves unlabelled and those that were corrected, or for `everything`."""
+    def predictions(self, *, everything: bool = False) -> Predictions:
+        """The predictions for the items that are unlabelled in the data or were corrected, or for `everything`."""
         self.check_fitted()
         labeller, each = self.labeller, enumerate(zip(self.ids, self.given, strict=True))
         rows = [i for i, (name, given) in each if everything or given is None or name in self.corrections]
@@ -140,10 +142,10 @@ class Session:
             {"id": self.ids[item], "label": label, "likelier": likelier, "probability": round(probability, 4)}
             for item, label, likelier, probability in labeller.doubtful_
         ]
-        return Answers(
+        return Predictions(
             DEFAULT_METHOD,
             [self.ids[i] for i in rows],
-            written(labeller.transduction_[rows].tolist()),
+            as_cells(labeller.transduction_[rows].tolist()),
             labeller.label_distributions_[rows],
             labeller.confidence(labeller.label_distributions_[rows]),
             dict(zip(self.classes, labeller.examples_.tolist(), strict=True)),
@@ -156,7 +158,7 @@ class Session:
         )
 
     def save(self, file: IO[bytes]) -> None:
-        """The labeller's file. It remembers how the table was read, so that new rows are read alike."""
+        """Save the labeller with the settings for reading the table, so that new rows are read in the same way."""
         self.check_fitted()
         self.labeller.metadata_ = self.config.data.model_dump(mode="json", include={"columns", "missing"})
         self.labeller.metadata_["multilabel"] = self.config.multilabel

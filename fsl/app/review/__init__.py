@@ -1,1 +1,1 @@
-"""`fsl.review`: a local page on which to label and correct items."""
+"""The implementation of `fsl.review`, a local web page for labelling items and correcting predictions."""

@@ -1,4 +1,4 @@
-"""The items as the page shows them."""
+"""Convert items to the JSON that the page displays. A card is one item in the Label view, and a tile one in a grid."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,15 +13,15 @@ from fsl.data.labels import NONE
 from fsl.data.source import Columns
 from fsl.labelling.views import sample
 
-GUESSES, CHOICES, NEIGHBOURS, FIELDS = 4, 9, 8, 100  # on one card
-LIKE_PHOTOS, LIKE_ROWS = 5, 2  # examples under each guess
+GUESSES, CHOICES, NEIGHBOURS, FIELDS = 4, 9, 8, 100  # limits for one card
+SIMILAR_PHOTOS, SIMILAR_ROWS = 5, 2  # similar examples shown for each class
 SUMMARY, CELL = 240, 10_000  # characters
-SUSPECTS, CLASSES, OF_EACH, OF_ONE, ALL_NEIGHBOURS = 50, 20, 12, 96, 200  # on one page
+SUSPECTS, CLASSES, PER_CLASS, SINGLE_CLASS, ALL_NEIGHBOURS = 50, 20, 12, 96, 200  # limits for one page
 
 Json = dict[str, Any]
 
 
-def _cut(text: str, length: int) -> str:
+def _truncate(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[:length]}…"
 
 
@@ -32,7 +32,7 @@ class Cards:
         self._searched = cache(self._searchable)
 
     def _main_column(self) -> str | None:
-        """The one named as the text, or else the column of texts or names with the most letters in distinct cells."""
+        """The column shown first: the `text` column, or else the text or name column with the most distinct text."""
         session = self.review.session
         if (named := column_name((session.config.data.columns or Columns()).text)) in session.items.columns:
             return named
@@ -45,11 +45,11 @@ class Cards:
         return max((name for name, kind in kinds.items() if kind in ("text", "name")), key=rank, default=None)
 
     def _cells(self, about: Json) -> tuple[str, list[tuple[str, str]]]:
-        """The main text, and the other cells."""
+        """Return the main text, and the other cells."""
         cells = dict(about.get("cells", {}))
         return cells.pop(self._main, ""), list(cells.items())
 
-    def glimpse(self, item: int) -> Json:
+    def preview(self, item: int) -> Json:
         review, about = self.review, self.describe(item)
         text, fields = self._cells(about)
         fields = [(column, cell) for column, cell in fields if column != review.session.photo_column]
@@ -57,7 +57,7 @@ class Cards:
             "id": review.ids[item],
             "fingerprint": review.index.fingerprints[item],
             "photo": f"photo/{item}?run={review.run}" if "photo" in about else None,
-            "summary": _cut(text or " · ".join(f"{column} {cell}" for column, cell in fields[:FIELDS]), SUMMARY),
+            "summary": _truncate(text or " · ".join(f"{column} {cell}" for column, cell in fields[:FIELDS]), SUMMARY),
             "label": review.label_of(item),
             "answer": review.file_of(item).labels.get(item),
             "guess": None if item in review.sampled else review.fit.predicted[item],
@@ -66,32 +66,32 @@ class Cards:
     def whole(self, item: int, pages: int = 1) -> Json:
         about = self.describe(item)
         text, fields = self._cells(about)
-        return self.glimpse(item) | {"text": text, "fields": fields} | self._neighbours(about, pages * ALL_NEIGHBOURS)
+        return self.preview(item) | {"text": text, "fields": fields} | self._neighbours(about, pages * ALL_NEIGHBOURS)
 
     def _neighbours(self, about: Json, count: int) -> Json:
-        """Labelled neighbours say the most. Otherwise the heaviest edges come first."""
+        """List the labelled neighbours first, as they are most informative, and then sort by edge weight."""
         neighbours = sorted(about.get("neighbours", ()), key=lambda other: self.review.labels[other] is None)
         degree = len(neighbours) if "neighbours" in about else None
-        return {"degree": degree, "neighbours": [self.glimpse(other) for other in neighbours[:count]]}
+        return {"degree": degree, "neighbours": [self.preview(other) for other in neighbours[:count]]}
 
     def card(self, fit: Fit, item: int, asked: str) -> Json:
         about = self.describe(item)
         text, fields = self._cells(about)
         return (
-            self.glimpse(item)
+            self.preview(item)
             | self._neighbours(about, NEIGHBOURS)
             | {
                 "asked": asked,
-                "text": _cut(text, CELL),
-                "fields": [(column, _cut(cell, CELL)) for column, cell in fields[:FIELDS]],
-                "guesses": self._guesses(fit, item, LIKE_PHOTOS if "photo" in about else LIKE_ROWS),
+                "text": _truncate(text, CELL),
+                "fields": [(column, _truncate(cell, CELL)) for column, cell in fields[:FIELDS]],
+                "guesses": self._guesses(fit, item, SIMILAR_PHOTOS if "photo" in about else SIMILAR_ROWS),
             }
         )
 
     def _guesses(self, fit: Fit, item: int, examples: int) -> list[Json]:
         review, session = self.review, fit.session
-        if item in review.sampled:  # A prediction on show would sway the answer that is to test it.
-            return [{"label": name, "share": None, "like": []} for name in sorted(review.classes)[:CHOICES]]
+        if item in review.sampled:  # Showing a prediction would bias the label that is meant to test it.
+            return [{"label": name, "share": None, "similar": []} for name in sorted(review.classes)[:CHOICES]]
         ranked = (-fit.probabilities[item]).argsort(kind="stable").tolist()
         if review.multilabel:
             shares, ticked = fit.probabilities[item].tolist(), session.classes_in(fit.predicted[item])
@@ -106,11 +106,11 @@ class Cards:
         similar = session.similar(item, len(review.ids))
 
         def guess(c: int) -> Json:
-            like = [other for other in similar if session.labels[other] == fit.classes[c]]
+            nearest = [other for other in similar if session.labels[other] == fit.classes[c]]
             return {
                 "label": fit.classes[c],
                 "share": float(fit.probabilities[item, c]) if session.fitted else None,
-                "like": [self.glimpse(other) for other in like[:examples]],
+                "similar": [self.preview(other) for other in nearest[:examples]],
             }
 
         shown = GUESSES if session.fitted else CHOICES
@@ -120,21 +120,24 @@ class Cards:
     def tiles(self, fit: Fit, label: str, items: Sequence[int]) -> list[Json]:
         skipped = self.review.marks.skipped
         return [
-            self.glimpse(item)
+            self.preview(item)
             | {"share": float(fit.probabilities[item, fit.classes.index(label)]), "skipped": item in skipped}
             for item in items
         ]
 
     def suspects(self) -> list[Json]:
-        self.review.settled()
+        self.review.latest_fit()
         found = self.review.suspects()[:SUSPECTS]
-        return [self.glimpse(item) | {"guess": guess, "share": share} for item, _, guess, share in found]
+        return [self.preview(item) | {"guess": guess, "share": share} for item, _, guess, share in found]
 
     def _searchable(self, item: int) -> str:
         return tidy(" ".join([self.review.ids[item], *self.describe(item).get("cells", {}).values()])).casefold()
 
     def labelled(self, only: str | None, search: str, pages: int) -> Json:
-        """The labelled items that hold every word of `search`, by class. That id comes first, then the answers."""
+        """The labelled items that contain every word of `search`, grouped by class.
+
+        An item whose id equals `search` comes first, then the user's answers from newest to oldest.
+        """
         review, words, members = self.review, tidy(search).casefold().split(), defaultdict(list)
         exact = [review.index.position[search]] if search in review.index.position else []
         for item in dict.fromkeys([*exact, *reversed(review.answers), *range(len(review.ids))]):
@@ -142,13 +145,13 @@ class Cards:
                 for name in review.session.classes_in(label) or [NONE]:
                     if only in (None, name) and all(word in self._searched(item) for word in words):
                         members[name].append(item)
-        names, count = sorted(members)[: pages * CLASSES], pages * OF_ONE if only else OF_EACH
+        names, count = sorted(members)[: pages * CLASSES], pages * SINGLE_CLASS if only else PER_CLASS
         return {
             "classes": [
                 {
                     "name": name,
                     "total": len(members[name]),
-                    "items": [self.glimpse(item) for item in members[name][:count]],
+                    "items": [self.preview(item) for item in members[name][:count]],
                 }
                 for name in names
             ],

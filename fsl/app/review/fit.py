@@ -1,4 +1,4 @@
-"""The labeller under one set of answers."""
+"""A snapshot of the labeller, fitted on one set of answers."""
 
 import copy
 from collections import Counter
@@ -6,15 +6,15 @@ from collections.abc import Collection, Mapping
 from typing import Self
 
 from fsl.app.predict.session import Session
-from fsl.labelling.asking import rule_out
+from fsl.labelling.active_learning import rule_out
 
 
 class Fit:
-    """It never changes, so requests read it while the next is made.
+    """It is immutable, so requests can read it while the next fit is running.
 
     Attributes:
-        right: for each label that can be held out, whether it is then predicted.
-        suspects: the labels that the others contradict.
+        right: for each label that can be held out, whether cross-validation predicts it correctly.
+        suspects: the labels that cross-validation contradicts.
     """
 
     def __init__(self, base: Session, answers: dict[int, str | None]) -> None:
@@ -31,14 +31,14 @@ class Fit:
 
         self.suspects = session.labeller.doubtful_ if session.fitted else []
         items, held_out = session.held_out()
-        if session.config.multilabel:  # Its estimate is the labeller's own F1.
+        if session.config.multilabel:  # The page shows the labeller's own F1 estimate instead.
             items, held_out = items[:0], held_out[:0]
         self.right = {
             item: self.classes[row.argmax()] == labels[item] for item, row in zip(items.tolist(), held_out, strict=True)
         }
 
     def without(self, rejected: Mapping[int, Collection[str]]) -> Self:
-        """A copy in which no item is predicted as a class that was rejected for it."""
+        """Return a copy in which no item is predicted as a class that the user rejected for it."""
         fit, session = copy.copy(self), self.session
         rejected = {} if session.config.multilabel else rejected
         rejected = {item: names for item, names in rejected.items() if session.labels[item] is None}

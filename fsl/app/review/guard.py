@@ -1,4 +1,4 @@
-"""Who may use the server: the review's own page, in the browser of the person who has its token."""
+"""Access control: the server only answers its own page, in a browser that has the token."""
 
 import json
 import secrets
@@ -26,11 +26,11 @@ def as_json(content: Any, status: int = 200) -> Response:
 
 def guards(token: str) -> list[Middleware]:
     async def guard(request: Request, respond: Callable[[Request], Awaitable[Response]]) -> Response:
-        # Other sites that are open in the browser can ask too. Their images and forms send no Origin, or no JSON.
+        # Block requests from other sites. Their images send no Origin, and their forms cannot send JSON.
         headers, own = request.headers, f"http://{request.headers['host']}"
         foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site") and request.url.path != "/"
         if foreign or headers.get("origin", own) != own:
-            return as_json({"error": "Only the review's own page may ask."}, 403)
+            return as_json({"error": "Only the review's own page may send requests."}, 403)
         cookie = f"fsl-review-{request.url.port}"  # A browser shares cookies between ports.
         offered = request.query_params.get("token") or request.cookies.get(cookie, "")
         if not secrets.compare_digest(offered.encode(errors="replace"), token.encode()):

@@ -1,4 +1,4 @@
-"""`fsl.review`, from its config to a running server."""
+"""Run `fsl.review`: open the review, and serve its page."""
 
 import os
 import socket
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import uvicorn
 
-from fsl.app.predict.kinds import KINDS
+from fsl.app.predict.items import KINDS
 from fsl.app.predict.session import Session
 from fsl.app.review.review import Review
 from fsl.app.review.server import application
@@ -29,17 +29,17 @@ def open_review(config: PredictConfig) -> Review:
 
 @contextmanager
 def _opened(address: str) -> Iterator[None]:
-    """The browser gets a private file that leads to the address, since any account can read its command line."""
+    """Open the browser through a private redirect file, since other users could read a token on its command line."""
     with tempfile.TemporaryDirectory() as folder:
         (page := Path(folder, "review.html")).write_text(f'<meta http-equiv="refresh" content="0; url={address}">')
-        # A browser in the terminal would block.
+        # Use a thread, because a text-mode browser would block.
         threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
         yield
 
 
 def serve(config: ReviewConfig) -> None:
-    """Until it is interrupted."""
-    try:  # A port that is taken shows before the items are embedded.
+    """Serve the page until the user interrupts the command."""
+    try:  # Bind first, so that a busy port is reported before the slow embedding.
         listener = socket.create_server(("127.0.0.1", config.port))
     except OSError as error:
         why = os.strerror(error.errno or 0)

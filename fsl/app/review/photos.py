@@ -1,4 +1,4 @@
-"""The photos of a review, in the three sizes that the page shows."""
+"""Serve a review's photos as JPEGs, in three sizes."""
 
 import io
 from pathlib import Path
@@ -22,11 +22,11 @@ class Photos:
         self._stamps = [_stamp(photo) for photo in session.items.photos]
 
     def jpeg(self, item: int, size: str) -> bytes | None:
-        """None if there is no such photo."""
+        """Return the encoded photo, or None if the item has none."""
         session = self._session
         if item >= len(session.ids) or not (path := session.describe(item).get("photo")):
             return None
-        # An answer to another photo under the same name would be stored for the first.
+        # If the file was replaced, an answer about the new photo would be stored for the old one.
         if self._stamps and _stamp(path) != self._stamps[item]:
             raise FslError(f"{session.ids[item]} was changed or moved after the review began. Start it again.")
         image = Image.fromarray(preview(path, SIZES[size], str(path), session.framing))

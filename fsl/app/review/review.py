@@ -1,4 +1,4 @@
-"""A review's state: answers go to the file at once, and the labeller follows them in the background."""
+"""The state of a review. Each answer is written to disk at once, and the labeller refits in the background."""
 
 import contextvars
 import secrets
@@ -20,18 +20,20 @@ from fsl.data.answers.marks import Marks
 from fsl.data.answers.store import AnswerStore
 from fsl.errors import FslError, first_line
 from fsl.files import digest
-from fsl.labelling.doubts import Doubt
+from fsl.labelling.label_issues import LabelIssue
 
 
 class Review:
-    """Items go by their position. Attributes are replaced and never changed, so a request may read them unlocked.
+    """One review. An item is identified by its position.
+
+    Attributes are replaced rather than mutated, so a request can read them without the lock.
 
     Attributes:
-        answers: the labels file's. None removes a label that the data gives.
-        labels: each item's, from the data and the answers.
-        examples: how many readable items have each class, or None.
-        sampled: the label of each item of the random sample, or None. Those are not in `labels`.
-        unreadable: why, for each photo that cannot be read.
+        answers: the labels in the labels file. None removes a label that the data gives.
+        labels: each item's label, from the data and the answers.
+        examples: the number of readable items in each class. The key None counts the unlabelled ones.
+        sampled: the label of each item in the random sample, or None. These labels are not in `labels`.
+        unreadable: the reason for each unreadable photo.
     """
 
     def __init__(self, session: Session, path: Path) -> None:
@@ -43,16 +45,16 @@ class Review:
         self.files = [self.file, *([self.sample.file] if self.sample else [])]
         self.sampled = self.sample.labels if self.sample else {}
         self.marks, self.token, self.unreadable = Marks(self.index), self.file.journal.token, session.skipped
-        self.run = secrets.token_hex(4)  # tells the page that the server was started again
+        self.run = secrets.token_hex(4)  # lets the page detect a restart of the server
         self.job = digest([str(self.file.path), self.ids, self.index.fingerprints])[:16]
         self.lock = threading.Condition()
         self.serial = self.fits = 0
         self.error: str | None = None
         self._worker: threading.Thread | None = None
-        self._adopt()
+        self._load_labels()
         self.marks.follow(self.file.journal.events)
         self.fit = Fit(session, self.answers).without(self.marks.rejected)
-        self._tried = self.answers
+        self._last_fitted = self.answers
 
     @property
     def busy(self) -> bool:
@@ -60,30 +62,30 @@ class Review:
 
     @property
     def classes(self) -> set[str]:
-        """With those that only the sample has."""
+        """All class names, including those that occur only in the random sample."""
         sampled = (name for label in self.sampled.values() for name in self.session.classes_in(label))
         return {*filter(None, self.examples), *sampled}
 
     def label_of(self, item: int) -> str | None:
-        """A person's, whether it is fitted on or in the sample."""
+        """The label that the user gave the item, either for fitting or in the random sample."""
         return self.labels[item] or self.sampled.get(item)
 
     def file_of(self, item: int) -> AnswerStore:
-        """Where its answer goes."""
+        """The file that stores the item's answer."""
         return self.sample.file if self.sample and item in self.sampled and not self.labels[item] else self.file
 
     @contextmanager
-    def held(self) -> Iterator[None]:
-        """Up to date with the file, and the only writer. What is written within is taken up at the end."""
+    def locked(self) -> Iterator[None]:
+        """Lock the files and load any outside changes. Whatever is written inside the block is loaded at its end."""
         with self.lock, self.file.held(), self.sample.file.held() if self.sample else nullcontext():
-            self._follow()
+            self._reload()
             try:
                 yield
             finally:
-                self._follow()
+                self._reload()
 
-    def _adopt(self) -> None:
-        self._adopted, self.answers = self.file.labels, as_corrections(self.file.labels)
+    def _load_labels(self) -> None:
+        self._loaded, self.answers = self.file.labels, as_corrections(self.file.labels)
         self.labels = [self.answers.get(item, label) for item, label in enumerate(self.session.given)]
         examples = Counter[str | None](
             name
@@ -96,25 +98,25 @@ class Review:
         latest = reversed(self.file.history.labels.values())
         self.newest_class = next((label for label in latest if self.examples[label] == 1), None)
 
-    def _follow(self) -> None:
-        """Take up what the file and the journal hold, and refit if that is news."""
+    def _reload(self) -> None:
+        """Load the state of the labels file and the journal, and start a refit if the answers changed."""
         self.serial += 1
         self.sampled = self.sample.labels if self.sample else {}
         marks = self.marks.all
         self.marks.follow(self.file.journal.events)
         if self.marks.all is not marks:
             self.fit = self.fit.without(self.marks.rejected)
-        if self.file.labels is not self._adopted:
-            self._adopt()
-        if self._tried is not self.answers and not self._worker:
+        if self.file.labels is not self._loaded:
+            self._load_labels()
+        if self._last_fitted is not self.answers and not self._worker:
             self._worker = threading.Thread(target=contextvars.copy_context().run, args=[self._refit], daemon=True)
             self._worker.start()
 
     def _refit(self) -> None:
-        """Answers that come during one fit share the next."""
+        """Refit until the fit is current. All answers that arrive during one fit go into the next."""
         while True:
             with self.lock:
-                if self._tried is self.answers:
+                if self._last_fitted is self.answers:
                     self._worker, self.serial = None, self.serial + 1
                     self.lock.notify_all()
                     return
@@ -122,26 +124,26 @@ class Review:
             fit, error = self.fit, None
             try:
                 fit = Fit(self.session, answers)
-            except Exception as failure:  # The answers are safe, and the next may fit.
+            except Exception as failure:  # The answers are already saved, and the next fit may succeed.
                 error = f"The refit failed, so the predictions are out of date: {first_line(failure)}."
                 if not isinstance(failure, FslError):
                     traceback.print_exc()
             with self.lock:
-                self.fit, self.error, self._tried = fit.without(self.marks.rejected), error, answers
+                self.fit, self.error, self._last_fitted = fit.without(self.marks.rejected), error, answers
                 self.serial, self.fits = self.serial + 1, self.fits + 1
 
-    def settled(self) -> Fit:
-        """The fit that has every answer so far."""
+    def latest_fit(self) -> Fit:
+        """Wait for a fit that includes every answer so far, and return it."""
         with self.lock:
-            with self.held():
+            with self.locked():
                 pass
             self.lock.wait_for(lambda: not self.busy)
             if self.error:
                 raise FslError(self.error)
             return self.fit
 
-    def suspects(self) -> list[Doubt]:
-        """Less those whose label has since been changed or confirmed."""
+    def suspects(self) -> list[LabelIssue]:
+        """The doubtful labels, except those that the user has since changed or confirmed."""
         fit, labels, given = self.fit, self.labels, self.session.given
 
         def is_open(item: int) -> bool:
@@ -151,30 +153,30 @@ class Review:
         return [suspect for suspect in fit.suspects if is_open(suspect.position)]
 
     def draw(self) -> None:
-        """The random sample, or what it lacks."""
+        """Draw the random sample, or enlarge it if it is too small."""
         if not self.sample:
             raise FslError("This review has no random sample. Start it with audit=FILE.")
         with self.lock:
-            fit = self.settled()
-            with self.held():
+            fit = self.latest_fit()
+            with self.locked():
                 if fit.answers is not self.answers:
                     raise FslError("The labels changed just now. Draw again.")
                 self.sample.draw(fit)
 
     def finished(self) -> Session:
-        """With every answer so far, and with the certificate if one holds."""
+        """Return the session with every answer so far, and with its certificate if it has a valid one."""
         with self.lock:
-            fit = self.settled()
-            with suppress(FslError):  # The page shows why the sample cannot certify, and the answers still count.
+            fit = self.latest_fit()
+            with suppress(FslError):  # The page already shows this error, and the export must still work.
                 if self.sample and (certified := self.sample.certified(fit, self.answers)):
                     return certified
             return fit.session
 
     def export(self, file: IO[bytes]) -> None:
-        """What `fsl.predict` writes as `out`, and the items that are labelled in the data too."""
+        """Write the same table as `fsl.predict`'s `out`, but including the items that are labelled in the data."""
         with self.lock:
             session, sampled = self.finished(), self.sampled
         given = {name for item, name in enumerate(session.ids) if session.labels[item] or sampled.get(item)}
         rejected = {session.ids[item]: names for item, names in self.marks.rejected.items()}
-        answers = with_sample(session, session.answers(everything=True), sampled).without(rejected, given)
-        out_writer(session.config, Path("labels.csv"), answers, self.index, given)(file)
+        predictions = with_sample(session, session.predictions(everything=True), sampled).without(rejected, given)
+        out_writer(session.config, Path("labels.csv"), predictions, self.index, given)(file)

@@ -1,4 +1,4 @@
-"""The page's server. Items are asked for by id or position, and no request names a file."""
+"""The HTTP server of the page. Requests identify items by id or position, and never by file path."""
 
 import io
 from collections.abc import Callable
@@ -35,7 +35,7 @@ class Tab(Record):
 
 
 class Queue(Tab):
-    holding: tuple[str, Asked] | None = None  # the card on show
+    holding: tuple[str, Asked] | None = None  # the card on screen
     sample: bool = False
     skip: list[str] = Field(default_factory=list)
 
@@ -66,7 +66,7 @@ class Offers(Record):
     forget: list[Key]
 
 
-def _refusal(_: Request, error: Exception) -> Response:
+def _error_response(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return as_json({"error": error.detail}, error.status_code)
     error = invalid(error) if isinstance(error, ValidationError) else error
@@ -126,7 +126,7 @@ class Api:
     def grid(self, body: Grid) -> Json:
         if self.review.multilabel:
             raise FslError("A grid gives each item one label, so there is none with multilabel=true.")
-        fit = self.review.settled()
+        fit = self.review.latest_fit()
         items, total = self.queues.tiles(body.tab, fit, body.label, self._items(body.skip))
         return {"items": self.cards.tiles(fit, body.label, items), "total": total}
 
@@ -135,7 +135,7 @@ class Api:
             raise Conflict(f"'{body.id}' is not among the items.")
         return self.cards.whole(items[0], body.pages)
 
-    def taken(self, taken: steps.Taken) -> Json:
+    def taken(self, taken: steps.StepResult) -> Json:
         return status(self.review) | {"undo": taken.undo.model_dump(), "conflicts": taken.conflicts}
 
     def unskip(self, _: Tab) -> Json:
@@ -144,7 +144,7 @@ class Api:
         return self.taken(steps.take(self.review, Step(marks=marks)))
 
     def offers(self, body: Offers) -> Json:
-        with self.review.held():
+        with self.review.locked():
             for file in self.review.files:
                 file.restore({*body.restore})
                 file.forget({*body.forget})
@@ -156,14 +156,14 @@ class Api:
 
     def certify(self, _: Tab) -> Json:
         with self.review.lock:
-            self.review.settled()
+            self.review.latest_fit()
             if self.review.sample:
                 self.review.sample.retest()
             return status(self.review)
 
     def new_rows(self, _: Request) -> Response:
-        """How well the exported labeller does, if that differs: one from a graph answers without edges."""
-        session = self.review.settled().session
+        """The estimate for an exported graph labeller, which differs because it predicts without edges."""
+        session = self.review.latest_fit().session
         estimate = session.labeller.estimate_alone_ if session.fitted and session.kind == "graph" else None
         return as_json({"graph": session.kind == "graph", "estimate": estimate and [*estimate[:3]]})
 
@@ -199,5 +199,5 @@ def application(review: Review) -> Starlette:
     return Starlette(
         routes=routes,
         middleware=guards(review.token),
-        exception_handlers=dict.fromkeys((FslError, ValidationError, HTTPException), _refusal),
+        exception_handlers=dict.fromkeys((FslError, ValidationError, HTTPException), _error_response),
     )

@@ -1,4 +1,4 @@
-"""The settings of `fsl.review`: those by which `fsl.predict` reads and fits, and its own."""
+"""The settings of `fsl.review`: its own, and those of `fsl.predict` for reading the data and fitting."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,13 +16,13 @@ LABELS = "corrections.csv"
 
 
 class ReviewConfig(Record):
-    """It also takes the keys by which `fsl.predict` reads and fits, such as `data`, `data.path` and `input`."""
+    """It also accepts the keys of `fsl.predict` for reading and fitting, such as `data`, `data.path` and `input`."""
 
-    labels: str = path_setting(LABELS, "The CSV of `id,label` that keeps your answers. It is read first if it is there")
+    labels: str = path_setting(LABELS, "The CSV file that stores your answers. If it exists, the review continues it")
     port: Annotated[int, Field(ge=0, le=65535)] = setting(
-        0, "The port on 127.0.0.1, where 0 is any free one. The address is printed"
+        0, "The port on 127.0.0.1. 0 picks a free port. The command prints the address"
     )
-    open: bool = setting(True, "`false` opens no browser")
+    open: bool = setting(True, "Whether to open the page in your browser")
     predict: PredictConfig = Field(exclude=True)
 
 
@@ -37,5 +37,5 @@ def compose_review(overrides: Mapping[str, Any]) -> ReviewConfig:
     predict = compose_predict({"labels": own.get("labels", LABELS), **values})
     for key, name in (("labels", predict.labels), ("audit", predict.audit)):
         if name is not None and (not is_text(Path(name)) or Path(name).is_dir()):
-            raise FslError(f"{key}={name} is no CSV file, and the answers are written to it. Name one.")
+            raise FslError(f"{key}={name} is not a CSV file, and the review can only write to CSV. Name one.")
     return validate(ReviewConfig, own | {"predict": predict})

@@ -1,4 +1,4 @@
-"""What a person does on the page, one step at a time. Each step has another that undoes it."""
+"""The user's actions on the page. Applying a step returns the step that undoes it."""
 
 from collections.abc import Collection
 from typing import Literal, NamedTuple
@@ -20,12 +20,12 @@ Asked = Literal["novel", "doubtful", "random", "grid", "sample"]
 
 class Item(Record):
     id: str
-    fingerprint: str = ""  # of what the page showed
+    fingerprint: str = ""  # the fingerprint of the item as the page showed it
 
 
 class Change(Item):
-    label: str | None  # None takes the answer back, and REMOVED removes a label of the data's too.
-    was: str | None  # the answer that the page believes the item to have
+    label: str | None  # None deletes the answer. REMOVED also removes a label that the data gives.
+    was: str | None  # the item's answer as the page last saw it, to detect conflicts
 
 
 class Mark(Item):
@@ -38,27 +38,27 @@ class Step(Record):
     changes: list[Change] = Field(default_factory=list)
     marks: list[Mark] = Field(default_factory=list)
     asked: Asked | None = None
-    existing: bool = False  # The page takes the labels for classes that exist.
+    existing: bool = False  # whether the page expects these classes to exist already
 
 
-class Taken(NamedTuple):
+class StepResult(NamedTuple):
     undo: Step
-    conflicts: list[str]  # why, for each change that was left out
+    conflicts: list[str]  # the reason for each change that was skipped
 
 
 class Conflict(FslError):
     """The page is out of date."""
 
 
-def take(review: Review, step: Step) -> Taken:
-    """A change that conflicts with another tab's is left out, and the rest are saved."""
-    with review.held():
-        return _take(review, step)
+def take(review: Review, step: Step) -> StepResult:
+    """Apply a step. Changes that conflict with another tab's are skipped, and the rest are saved."""
+    with review.locked():
+        return _apply(review, step)
 
 
-def _take(review: Review, step: Step) -> Taken:
+def _apply(review: Review, step: Step) -> StepResult:
     file, index = review.file, review.index
-    labels, conflicts = _unopposed(review, step)
+    labels, conflicts = _split_conflicts(review, step)
     if conflicts and not labels:
         raise Conflict(conflicts[0])
     checked = {label: _checked(review, label, labels) for label in {*labels.values()} if label and label != REMOVED}
@@ -84,7 +84,7 @@ def _take(review: Review, step: Step) -> Taken:
         sampled = {item: labels.pop(item) for item in [*labels] if review.file_of(item) is not file}
         review.sample.file.write(sampled, step.asked)
     file.write(labels, step.asked, [mark_event(mark.action, key, mark.label, on=mark.on) for mark, key in marks])
-    return Taken(
+    return StepResult(
         Step(changes=back, marks=[mark.model_copy(update={"on": not mark.on}) for mark, _ in marks]), conflicts
     )
 
@@ -95,7 +95,8 @@ def _checked(review: Review, label: str, changing: Collection[int]) -> str:
     return label
 
 
-def _unopposed(review: Review, step: Step) -> tuple[dict[int, str | None], list[str]]:
+def _split_conflicts(review: Review, step: Step) -> tuple[dict[int, str | None], list[str]]:
+    """Return the changes that can be applied, and a message for each one that conflicts."""
     labels, conflicts, classes = {}, [], review.classes
     items = review.index.locate([Key(change.id, change.fingerprint) for change in step.changes])
     for change, item in zip(step.changes, items, strict=True):
@@ -115,12 +116,12 @@ def _unopposed(review: Review, step: Step) -> tuple[dict[int, str | None], list[
     return labels, conflicts
 
 
-def rename(review: Review, name: str, to: str | None) -> Taken:
-    """Move every label of a class to another, which may exist already. With None, the labels are removed.
+def rename(review: Review, name: str, to: str | None) -> StepResult:
+    """Rename a class, or merge it into `to` if that exists. If `to` is None, remove its labels.
 
-    With several labels an item, it keeps its others.
+    With multilabel, each item keeps its other labels.
     """
-    with review.held():
+    with review.locked():
         key, given = review.index.key, review.session.given
         classes = [review.session.classes_in(review.label_of(item)) for item in range(len(given))]
         if not (members := [item for item, names in enumerate(classes) if name in names]):
@@ -139,11 +140,12 @@ def rename(review: Review, name: str, to: str | None) -> Taken:
             )
             for item, label in moved.items()
         ]
-        # What is not of a class is not of it under a new name either. It may be of the class that it is merged into.
+        # Rejections carry over to a renamed class. They do not carry over in a merge, where the item may belong to
+        # `to`.
         renamed = to is not None and to not in review.examples
         marks = [
             Mark.model_validate(key(item)._asdict() | {"action": action, "label": to})
             for action, item, label in review.marks.all
             if label == name and (renamed or (to and action == "keep"))
         ]
-        return _take(review, Step(changes=changes, marks=marks))
+        return _apply(review, Step(changes=changes, marks=marks))

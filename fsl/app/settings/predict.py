@@ -1,4 +1,4 @@
-"""The settings of `fsl.predict`. One that would have no effect is refused."""
+"""The settings of `fsl.predict`. Every setting either takes effect or is rejected with an error."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar
@@ -13,17 +13,19 @@ from fsl.arguments import Record, path_setting, setting
 from fsl.errors import FslError
 
 DEFAULT_METHOD = "multiview"
-# Keys for another method than the default. They go to the config of its run.
-OF_A_METHOD: tuple[str, ...] = ("method", "encoder", "svd_width", "exp", "config_dir", "backbone")
-UNREAD: tuple[str, ...] = ("task", "optimizer", "trainer", "pretrain", "augment", "wandb", "about", "test_data")
-UNREAD += ("logger", "train", "budget", "patience", "save_every")
+# Keys that configure a method other than the default. They are passed to that method's run config.
+METHOD_KEYS: tuple[str, ...] = ("method", "encoder", "svd_width", "exp", "config_dir", "backbone")
+# Keys of fsl.run that fsl.predict does not use
+UNUSED: tuple[str, ...] = ("task", "optimizer", "trainer", "pretrain", "augment", "wandb", "about", "test_data")
+UNUSED += ("logger", "train", "budget", "patience", "save_every")
 UNREAD_DATA = ("name", "kind", "format", "folder", "url", "files", "verify", "class_counts", "rotations", "pattern")
-TRUE_ANYWAY = {"logger": "none", "train": False, "trainer.devices": 1}
+# These are accepted with these values, since they describe what fsl.predict does anyway.
+REDUNDANT = {"logger": "none", "train": False, "trainer.devices": 1}
 TABULAR = ("data.columns", "data.text_encoder", "data.encoding", "data.sheet")
 EDGES = ("data.columns.source", "data.columns.target", "data.columns.weight")
 COLUMN_TYPES = ("category", "number", "date", "photo")
 TYPED = tuple(f"data.columns.{name}" for name in COLUMN_TYPES)
-NOT_FOR = {
+UNUSED_WITH = {
     "graph": ("backbone", "data.size"),
     "table": ("data.size", *EDGES),
     "images": TABULAR,
@@ -32,89 +34,93 @@ NOT_FOR = {
 
 
 def _names(value: Any) -> Any:
-    """[a,b] is a list, in which a repeated name is kept so that it can be refused. Other text is a path."""
+    """Parse [a,b] as a list, keeping duplicates so that they can be reported. Any other text is a path."""
     if isinstance(value, str) and value.startswith("[") and value.endswith("]"):
         return [name.strip(" '\"") for name in value[1:-1].split(",")]
     return value
 
 
 class OwnData(DataConfig):
-    """`name` is graph, table or images."""
+    """The user's own data. `name` is graph, table or images."""
 
-    path: str | None = path_setting(None, "The table, the graph, or a folder of examples for each class")
-    size: PositiveInt = setting(168, "The side, in pixels, at which the model sees a photo")
+    path: str | None = path_setting(
+        None, "The table, the graph, or the folder of example photos, with one subfolder for each class"
+    )
+    size: PositiveInt = setting(168, "The side length, in pixels, to which photos are resized")
     text_encoder: str | None = setting(
         None,
-        "`words`, or a sentence encoder's hub name or folder. By default a graph is read as `words`, and a table by "
+        "`words` for TF-IDF, or a sentence encoder's hub name or folder. By default a graph uses `words`, and a table "
         "[a sentence encoder](labelling.md#models)",
     )
 
 
 class PredictConfig(Record):
-    """A key that would have no effect is refused."""
+    """A key that would have no effect is rejected with an error."""
 
     unlisted: ClassVar = tuple(f"data.{key}" for key in (*UNREAD_DATA, "split"))
 
-    input: str | None = path_setting(None, "The photos to label; with `labeller`, the photos or the table")
+    input: str | None = path_setting(None, "The photos to label. With `labeller`, it can also be a table")
     out: str | None = path_setting(
         None,
-        "The table to write: CSV, or `.tsv`, `.xlsx`, `.parquet` or `.jsonl` by its name. An edited file in its place"
-        " is [kept](your-labels.md). A photo's id is its path within `input`, and an example's is like "
+        "The table of predictions to write: CSV, unless it ends in `.tsv`, `.xlsx`, `.parquet` or `.jsonl`. If you "
+        "edited that file, it is [backed up](your-labels.md) first. A photo's id is its path within `input`, and an "
+        "example's id looks like "
         "`examples/cat/1.jpg`",
     )
     report: str | None = path_setting(
-        None, "A self-contained page to write, of each class's predictions and the least certain"
+        None, "An HTML report to write, with each class's predictions and the least confident ones"
     )
     escape: bool = setting(
         True,
-        "A cell that a spreadsheet would run, such as `=1+1`, gets a leading apostrophe. `false` writes it verbatim",
+        "Puts an apostrophe before any cell that a spreadsheet would run as a formula, such as `=1+1`",
     )
     labels: str | None = path_setting(
         None,
-        "A table of `id,label`, a filled-in `suggest` or a corrected `out`. It adds to the data's labels and "
+        "More labels: a table of `id,label`, a filled-in `suggest` file or a corrected `out` file. It adds to the "
+        "labels in the data, and "
         "overrides them",
     )
     classes: Annotated[list[str] | str | None, BeforeValidator(_names)] = setting(
         None,
-        "The [classes' names](labelling.md#class-names), as `[a,b]`, or a table of `label` and perhaps `description`. "
+        "The [class names](labelling.md#class-names), as `[a,b]`, or a table with the column `label` and optionally "
+        "`description`. "
         "A class then needs no example",
     )
     multilabel: bool | None = setting(
         None,
-        "`true` splits a label at `;`, and `(none)` then says that no label applies. `false` takes `a;b` for one class",
+        "`true` reads `a;b` as two labels, and `(none)` as an item to which no label applies. `false` reads `a;b` as "
+        "the name of one class",
     )
     audit: str | None = path_setting(
-        None, "A table of random items for you to label. It is written if it is absent, and read if it is there"
+        None, "A table of random items for you to label. It is written if it does not exist, and read if it does"
     )
-    audit_count: PositiveInt = setting(200, "How many of them")
+    audit_count: PositiveInt = setting(200, "The number of items in a new `audit` file")
     precision: Annotated[float, Field(gt=0, lt=1)] | None = setting(
         None,
-        "With a filled `audit`, `out` gets a column `accepted`. It is true for the surest answers whose "
-        "[precision is at least this](labelling.md#answers-that-can-be-used-unchecked)",
+        "With a filled-in `audit` file, adds the column `accepted` to `out`. It is true for the most confident "
+        "predictions, which are [certified to have this precision](labelling.md#certified-precision)",
     )
-    probabilities: bool = setting(False, "`true` adds a column for each class")
+    probabilities: bool = setting(False, "`true` adds a column with each class's probability to `out`")
     reject: Annotated[float, Field(ge=0, lt=1)] | None = setting(
         None,
-        "The share of items of the known classes that may be given up, so that foreign ones get an empty label and "
-        "confidence 0. By default it is 0, or what a saved labeller has",
+        "Gives outliers an empty label and confidence 0. The value is the expected fraction of valid items that are "
+        "rejected too. The default is 0, or the value in a saved labeller",
     )
-    suggest: str | None = path_setting(
-        None, "A table to write of the items most worth labelling next, with their cells"
-    )
-    suggest_count: PositiveInt = setting(50, "How many of them")
+    suggest: str | None = path_setting(None, "A table to write, with the items that are most useful to label next")
+    suggest_count: PositiveInt = setting(50, "The number of items in the `suggest` file")
     save: str | None = path_setting(
         None,
-        "A file to write the fitted labeller to. With `method` or `checkpoint`, that is for photos and an inductive "
-        "method",
+        "The file in which to save the fitted labeller. With `method` or `checkpoint`, this needs photos and an "
+        "inductive method",
     )
-    labeller: str | None = path_setting(None, "Such a file, to use in place of `data`")
-    seed: NonNegativeInt = setting(0, "Fixes every random draw")
-    threads: PositiveInt | None = setting(None, "PyTorch's threads")
+    labeller: str | None = path_setting(None, "A saved labeller to use instead of fitting on `data`")
+    seed: NonNegativeInt = setting(0, "The seed for all random choices")
+    threads: PositiveInt | None = setting(None, "The number of CPU threads")
     method: str = setting(
         DEFAULT_METHOD,
-        "Another method that needs no training, such as `diffusion` or `pt_map`, with its `method.*` keys",
+        "The method. Any that needs no training works, such as `diffusion` or `pt_map`, with its `method.*` keys",
     )
-    checkpoint: str | None = path_setting(None, "A trained run to label with")
+    checkpoint: str | None = path_setting(None, "A trained run whose model makes the predictions")
     backbone: str | None = setting(
         None, "The [pretrained model](labelling.md#models) for photos, by its hub name or folder"
     )
@@ -124,32 +130,33 @@ class PredictConfig(Record):
     run: RunConfig | None = Field(None, exclude=True)  # for any method but the default
 
 
-FITTING = ("labels", "suggest", "suggest_count", "save", "classes", "multilabel", "audit", "audit_count", "precision")
+FIT_KEYS = ("labels", "suggest", "suggest_count", "save", "classes", "multilabel", "audit", "audit_count", "precision")
 
 
 def _among(values: Mapping[str, Any], groups: tuple[str, ...]) -> list[str]:
-    """The keys that are set, and are one of `groups` or lie below one."""
+    """The keys that are set, and that are in `groups` or nested under one of them."""
     below = tuple(f"{group}." for group in groups)
     return [key for key, value in values.items() if value is not None and (key in groups or key.startswith(below))]
 
 
 def refuse(values: Mapping[str, Any], groups: tuple[str, ...], where: str, remedy: str = "") -> None:
+    """Raise an error if any key in or under `groups` is set."""
     for key in _among(values, groups):
         raise FslError(f"{key}={values[key]} has no effect {where}. Leave it out{remedy}.")
 
 
 def compose_predict(overrides: Mapping[str, Any], stored: Mapping[str, Any] | None = None) -> PredictConfig:
-    """`stored` is a checkpoint's config."""
-    values = {key: value for key, value in overrides.items() if key not in TRUE_ANYWAY or value != TRUE_ANYWAY[key]}
+    """Build the config from the command's `overrides`. `stored` is the config of a checkpoint, if one is used."""
+    values = {key: value for key, value in overrides.items() if key not in REDUNDANT or value != REDUNDANT[key]}
     read = {key: value for key, value in values.items() if key != "trainer.accelerator"}
-    refuse(read, (*UNREAD, "data.split", *(f"data.{key}" for key in UNREAD_DATA)), "in fsl.predict")
-    if (kind := values.get("data")) == "labeller" or not (values.get("labeller") or kind in NOT_FOR):
+    refuse(read, (*UNUSED, "data.split", *(f"data.{key}" for key in UNREAD_DATA)), "in fsl.predict")
+    if (kind := values.get("data")) == "labeller" or not (values.get("labeller") or kind in UNUSED_WITH):
         raise FslError("Say what to label, with data=graph, data=table or data=images, and where, with data.path=.")
     if values.get("labeller"):
         kind = "labeller"
-        refuse(values, ("data.path", "method", "checkpoint", *FITTING), "with labeller=", ", or fit again with data=")
+        refuse(values, ("data.path", "method", "checkpoint", *FIT_KEYS), "with labeller=", ", or fit again with data=")
         refuse({"data": values.get("data")}, ("data",), "with labeller=", ", and name what to label with input=")
-    refuse(values, NOT_FOR[str(kind)], "with labeller=" if kind == "labeller" else f"with data={kind}")
+    refuse(values, UNUSED_WITH[str(kind)], "with labeller=" if kind == "labeller" else f"with data={kind}")
     if not values.get("suggest"):
         refuse(values, ("suggest_count",), "without suggest=")
     if not values.get("audit"):
@@ -170,15 +177,15 @@ def compose_predict(overrides: Mapping[str, Any], stored: Mapping[str, Any] | No
 
 
 def _run(kind: str, values: dict[str, Any], stored: Mapping[str, Any] | None) -> RunConfig | None:
-    """That of another method than the default. Its own keys are taken out of `values`."""
-    # A table's `backbone` reads its column of photos, and the method gets the table's vectors.
+    """Return the run config for a method other than the default, and remove that method's keys from `values`."""
+    # On a table, `backbone` encodes the photo column, and the method only sees the table's vectors.
     shared = ("backbone", "backbone.model") if kind == "table" or stored is None else ()
-    theirs = {key: values[key] for key in _among(values, OF_A_METHOD)}
+    method_values = {key: values[key] for key in _among(values, METHOD_KEYS)}
     if values.get("method") == DEFAULT_METHOD or not (stored or values.get("method")):
-        others = {key: value for key, value in theirs.items() if key not in ("method", *shared)}
+        others = {key: value for key, value in method_values.items() if key not in ("method", *shared)}
         refuse(
             others | {"checkpoint": values.get("checkpoint")},
-            (*OF_A_METHOD, "checkpoint"),
+            (*METHOD_KEYS, "checkpoint"),
             f"with method={DEFAULT_METHOD}",
             ", or name a method",
         )
@@ -187,15 +194,17 @@ def _run(kind: str, values: dict[str, Any], stored: Mapping[str, Any] | None) ->
     refuse(asked, ("classes", "multilabel"), "with another method", ", or use the default method")
     if kind == "table" and stored:
         raise FslError("checkpoint= is for graphs and photos, since no run trains on a table. Leave it out.")
-    if kind == "graph":  # A method reads a graph as training does.
+    if kind == "graph":  # These methods read a graph as fsl.run does.
         reading = values | {"data.text_encoder": None} if values.get("data.text_encoder") == "words" else values
         refuse(reading, ("data.text_encoder", *TYPED), "with another method", ", or use the default method")
-    for key in theirs.keys() - (shared if kind == "table" else ()):
+    for key in method_values.keys() - (shared if kind == "table" else ()):
         del values[key]
-    theirs = {key: value for key, value in theirs.items() if kind != "table" or key not in shared}
-    theirs |= {key: values[key] for key in ("seed", "checkpoint", "data.size") if values.get(key) is not None}
-    usual = {"train": False} if stored else {"backbone": "pretrained"} if kind == "images" else {}
-    return compose_run(usual | theirs | {"data": "features" if kind == "table" else kind, "data.path": "."}, stored)
+    method_values = {key: value for key, value in method_values.items() if kind != "table" or key not in shared}
+    method_values |= {key: values[key] for key in ("seed", "checkpoint", "data.size") if values.get(key) is not None}
+    defaults = {"train": False} if stored else {"backbone": "pretrained"} if kind == "images" else {}
+    return compose_run(
+        defaults | method_values | {"data": "features" if kind == "table" else kind, "data.path": "."}, stored
+    )
 
 
 def _config(kind: str, values: Mapping[str, Any], run: RunConfig | None) -> PredictConfig:
@@ -215,6 +224,6 @@ def _config(kind: str, values: Mapping[str, Any], run: RunConfig | None) -> Pred
 
 
 def shown(config: PredictConfig) -> dict[str, Any]:
-    """For --cfg."""
+    """The config as `--cfg` prints it."""
     tree = config.model_dump(mode="json", by_alias=True, exclude={"data": {*UNREAD_DATA[1:], "split"}, "model": True})
     return tree | (config.run.model_dump(mode="json", include={*config.run.parts}) if config.run else {})

@@ -101,7 +101,7 @@ def test_a_format_that_is_not_written_is_refused():
 
 
 @FORMATS
-def test_corrections_in_out_are_labels_and_the_rest_stay_guesses(suffix):
+def test_corrections_in_out_are_labels_and_the_rest_stay_predictions(suffix):
     api.predict(*TABLE, f"out=o.{suffix}")
     out = read(f"o.{suffix}")
     out.loc[:9, "label"], out.loc[10, "source"] = "knitting", "given"
@@ -153,7 +153,7 @@ def test_another_table_gets_none_of_them(ids, capsys):
 
 
 @pytest.mark.parametrize("method", ["multiview", "diffusion"])
-def test_a_nodes_label_outlasts_new_edges_and_stays_off_another_node(method):
+def test_a_nodes_label_survives_new_edges_and_stays_off_another_node(method):
     graph = ["data=graph", "data.path=my_graph"]
     first, second = filled_in(2, graph)["id"]
     nodes = read("my_graph/nodes.csv")

@@ -52,7 +52,7 @@ def test_a_saved_table_labels_tomorrows_rows():
         api.predict("labeller=a.fsl", "input=new.csv", "out=a.fsl")
 
 
-def test_saved_photos_get_the_same_answer_one_by_one(tmp_path):
+def test_saved_photos_get_the_same_prediction_one_by_one(tmp_path):
     model = write_backbone(tmp_path / "model")
     api.predict("data=images", "data.path=examples", f"backbone={model}", "data.size=28", "save=a.fsl")
     for row in api.predict("labeller=a.fsl", "input=unsorted")["predictions"][:3]:
@@ -74,7 +74,7 @@ def test_a_transductive_method_says_so(capsys):
         ("labels=fix.csv out=fix.csv", "one of the inputs"),
         ("out=linked/new.csv save=my_graph/new.csv", "both name"),
         ("labels=fix.csv", "Row 3 of fix.csv has the id 'nobody'"),
-        ("labels=absent.csv", "is no file"),
+        ("labels=absent.csv", "is not a file"),
         ("task.shot=1", "task.shot=1 has no effect"),
         ("data.size=32", "no effect with data=graph"),
         ("suggest_count=3", "no effect without suggest="),

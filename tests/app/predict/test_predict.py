@@ -119,7 +119,7 @@ def test_fewer_than_two_classes_are_refused():
         api.predict(*MY_GRAPH)
 
 
-def test_a_trained_run_serves_or_says_why_not():
+def test_a_trained_run_predicts_or_says_why_it_cannot():
     topics = list(examples.TOPICS)
     shutil.copytree("my_graph", "known")
     edit(
@@ -203,6 +203,22 @@ def test_any_image_method_takes_a_pretrained_backbone(tiny_model):
         api.predict(*PHOTOS, "backbone.model=examples")
 
 
+@pytest.mark.parametrize("method", ["multiview", "nearest_mean"])
+def test_photos_are_embedded_without_tf32(method, tiny_model, monkeypatch):
+    seen, forward = set(), torch.nn.Conv2d.forward
+
+    def watched(layer, x):
+        if len(x) > 2:  # not the trial run that finds the width
+            seen.add(torch.backends.cudnn.conv.fp32_precision)
+        return forward(layer, x)
+
+    monkeypatch.setattr(torch.nn.Conv2d, "forward", watched)
+    monkeypatch.setenv("FSL_CACHE_DIR", "empty")
+    api.predict(*PHOTOS, f"method={method}", f"backbone={tiny_model}", "data.size=28")
+    assert seen == {"ieee"}
+    assert torch.backends.cudnn.conv.fp32_precision == "tf32"
+
+
 def test_a_folder_per_class_trains():
     for i, photo in enumerate(sorted(Path("unsorted").iterdir())):
         Path(f"six/00{i % 6}").mkdir(parents=True, exist_ok=True)
@@ -236,7 +252,7 @@ def test_a_head_labels_a_table():
 
 
 @pytest.mark.parametrize("trained", [False, True], ids=["pretrained", "checkpoint"])
-def test_a_method_on_photos_is_saved_and_answers_as_it_did(trained, tiny_model):
+def test_a_method_on_photos_predicts_the_same_after_saving(trained, tiny_model):
     if trained:
         api.run(*IMAGE, "method=protonet", "out=a")
     words = ["checkpoint=a"] if trained else ["method=nearest_mean", f"backbone={tiny_model}", "data.size=28"]

@@ -35,7 +35,7 @@ def shown(page):
 
 
 def press(page, key, then=None):
-    """Deal with the item on show, typing a class if `then`. Returns its id."""
+    """Deal with the item on screen, typing a class if `then`. Returns its id."""
     name = shown(page)
     if page.locator(".item > .plain img").count():
         loaded(page, ".item > .plain img")

@@ -76,7 +76,7 @@ def test_every_confirmed_answer_ends_on_its_own_item(kind, seed, request, monkey
 
     def recover(review, keep=True):
         keys = [offer["key"] for offer in status(review)["offers"]]
-        with review.held():
+        with review.locked():
             (review.file.restore if keep else review.file.forget)(keys)
 
     def send(writer, content, label):

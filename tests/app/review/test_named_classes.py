@@ -18,4 +18,4 @@ def test_named_classes_are_offered_and_predicted_before_any_label(start):
     assert card["guesses"][0]["label"] == [*TOPICS][int(card["id"]) % 3]
     assert server.answer("0", "banking").ok
     assert "is not among classes" in server.answer("1", "farming").json()["error"]
-    assert server.review.settled().session.labeller.examples_.tolist() == [1, 0, 0]
+    assert server.review.latest_fit().session.labeller.examples_.tolist() == [1, 0, 0]

@@ -1,4 +1,4 @@
-"""The random sample on the page, and the answers that it settles."""
+"""The random sample on the page, and the predictions that it certifies."""
 
 import io
 from pathlib import Path
@@ -46,7 +46,7 @@ def server(start):
     return server
 
 
-def test_the_sample_is_not_fitted_on_and_settles_what_predict_accepts(server, start):
+def test_the_sample_is_not_fitted_on_and_accepts_what_predict_accepts(server, start):
     card = server.ask("/api/queue", {"sample": True}).json()["items"][0]
     assert card["guess"] is None and {guess["share"] for guess in card["guesses"]} == {None}
     undo = server.answer(card["id"], "a").json()["undo"]
@@ -113,16 +113,16 @@ def test_a_sample_that_is_too_small_says_how_many_more_and_grows(start):
     assert api.predict(*KEYS)["certificate"]["sample"] == 29
 
 
-def test_bad_input_is_named(server, start):
+def test_invalid_input_gets_a_clear_error(server, start):
     fill_in(server)
     Path("corrections.csv").write_text(f"id,label\n{read('audit.csv').index[0]},a\n")
-    server.review.settled()
+    server.review.latest_fit()
     assert standing(server)["accepted"] is None
     assert "fitted on its label" in server.ask("/api/certify", {}).json()["sample"]["problem"]
     assert (exported(server)["accepted"] == "true").sum() == 140
     for words, message in (
         (["precision=0.9"], "without a random sample"),
-        (["audit=a.xlsx"], "is no CSV file"),
+        (["audit=a.xlsx"], "is not a CSV file"),
         (["audit=corrections.csv", "labels=other.csv"], "holds the answers of a review"),
         (["audit=other.csv", "labels=other.csv"], "one of the inputs"),
         (["labels=audit.csv"], "is the random sample"),

@@ -40,7 +40,7 @@ def test_a_card_has_its_likeliest_classes_and_their_nearest_examples(start):
     assert cards["i29"]["fields"] == [["x", "10.58"]]
     high, low = cards["i29"]["guesses"]
     assert (high["label"], high["share"] + low["share"]) == ("high", pytest.approx(1))
-    assert [(item["label"], int(item["id"][1:]) % 2) for item in high["like"]] == [("high", 1)] * 2
+    assert [(item["label"], int(item["id"][1:]) % 2) for item in high["similar"]] == [("high", 1)] * 2
 
 
 def test_a_node_comes_with_its_neighbours(start):
@@ -171,12 +171,12 @@ def test_photos_are_served_by_position_alone(start, photos, capsys):
     [
         ("out=a.csv", "export from the page"),
         ("method=diffusion", "refits the default method"),
-        ("labels=a.xlsx", "is no CSV file"),
+        ("labels=a.xlsx", "is not a CSV file"),
         ("labels=items.csv", "is one of the inputs"),
         ("port=70000", "port=70000 is not valid"),
     ],
 )
-def test_a_setting_that_cannot_serve_is_refused(start, word, message):
+def test_an_unusable_setting_is_refused(start, word, message):
     with pytest.raises(FslError, match=message):
         start(*TABLE, word)
 

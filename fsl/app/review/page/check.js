@@ -1,7 +1,7 @@
-// Given labels that the other labels speak against.
+// The Check view: given labels that cross-validation contradicts.
 
 import { button, h, notice, percent, waiting } from "./dom.js";
-import { onShow, opener } from "./items.js";
+import { photosLoaded, opener } from "./items.js";
 import { pick } from "./picker.js";
 import { answer, ask, mark, state } from "./store.js";
 
@@ -15,7 +15,7 @@ export function checkView(draw) {
 
   function row(item) {
     const settle = (save) => async () => {
-      if (state.saving || !onShow(element) || !(await save())) return;
+      if (state.saving || !photosLoaded(element) || !(await save())) return;
       items = items.filter((other) => other.id !== item.id);
       render();
     };
@@ -32,15 +32,15 @@ export function checkView(draw) {
     if (!items) return draw(waiting("Checking each label against the others…"));
     if (!items.length && !state.status.checks) return draw(notice("Too few labels to check", "A label is checked against the others of its class. Add a few more."));
     if (!items.length) return draw(notice("No label looks wrong", "Each was held out and predicted from the others, and none was clearly contradicted."));
-    draw(h("h3", "Labels that the others speak against, with the most doubtful first"), items.map(row));
+    draw(h("h3", "Labels that your other labels contradict, most doubtful first"), items.map(row));
   }
 
   const view = {
     load,
     start: render,
     refitted: () => items?.length || view.refresh(), // Rows must not move under the pointer.
-    reclassed: () => view.refresh(),
-    mended: () => view.refresh(),
+    classesChanged: () => view.refresh(),
+    labelsEdited: () => view.refresh(),
     press: () => false,
   };
   return view;

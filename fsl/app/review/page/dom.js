@@ -1,4 +1,4 @@
-// Building elements. Strings always become text nodes, so nothing of the user's is ever parsed as HTML.
+// DOM helpers. Strings always become text nodes, so the user's data is never parsed as HTML.
 
 export const byId = (id) => document.getElementById(id);
 export const percent = (share) => `${Math.round(100 * share)}%`;

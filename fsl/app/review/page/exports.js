@@ -1,11 +1,11 @@
-// The downloads.
+// The Export menu.
 
 import { byId, h, percent, toast } from "./dom.js";
 import { ask, request, state } from "./store.js";
 
 const menu = byId("exports");
 
-/** A labeller from a graph has no edges for new rows, so the page's estimate does not hold for it. */
+/** An exported graph labeller predicts without edges, so the page's estimate does not apply to it. */
 async function onNewRows() {
   const { graph, estimate } = await ask("new-rows").catch(() => ({}));
   if (!graph) return "";

@@ -1,7 +1,7 @@
-// The items predicted for one class, to be accepted many at a time. An untick is saved at once, as a rejection.
+// The By class view: a grid of one class's predictions, to accept in bulk. Unticking an item saves a rejection at once.
 
 import { button, byId, count, h, key, notice, percent, waiting } from "./dom.js";
-import { glimpse, onShow, opener } from "./items.js";
+import { preview, photosLoaded, opener } from "./items.js";
 import { pick } from "./picker.js";
 import { answer, ask, mark, state, tab } from "./store.js";
 
@@ -26,7 +26,7 @@ export function gridView(draw, changeView, wanted) {
 
   async function accept() {
     const tiles = [...byId("view").querySelectorAll(".tile:has(:checked)")];
-    if (accepting || !tiles.every(onShow)) return;
+    if (accepting || !tiles.every(photosLoaded)) return;
     const [items, others] = [ticked(), page.items.filter((item) => !item.ticked)];
     accepting = true;
     const done = !items.length || (await answer(items, name, "grid"));
@@ -39,7 +39,7 @@ export function gridView(draw, changeView, wanted) {
   async function tick(items, on) {
     const set = (value) => (items.forEach((item) => (item.ticked = value)), showTicks());
     set(on);
-    const judged = items.filter((item) => !item.skipped); // To untick a skipped item says nothing new.
+    const judged = items.filter((item) => !item.skipped); // Unticking a skipped item is not a rejection.
     if (judged.length && !(await mark(judged, "reject", name, !on))) set(!on);
   }
 
@@ -65,18 +65,18 @@ export function gridView(draw, changeView, wanted) {
 
   const tile = (item) =>
     h("div.tile",
-      h("label", (item.box = h("input", { type: "checkbox", onchange: ({ target }) => tick([item], target.checked) })), glimpse(item)),
+      h("label", (item.box = h("input", { type: "checkbox", onchange: ({ target }) => tick([item], target.checked) })), preview(item)),
       h("footer", h("small", item.skipped ? "Skipped" : percent(item.share)), opener("", item, "Open"), button("", () => relabel(item), "Other…")));
 
   function render() {
-    if (!page) return draw(waiting("Gathering the class…"));
+    if (!page) return draw(waiting("Loading the class…"));
     if (!page.items.length && !state.status.predicts) return draw(notice("No predictions yet", "Label an item of each of two classes first."));
     const change = button("", other, "Another class", key("/"));
     if (!page.items.length) return draw(notice(`Nothing more for ${name}`, "No other unlabelled item is predicted to be of this class.", change));
     const toggleAll = () => (ticked().length ? tick(ticked(), false) : tick(page.items, true));
     draw(
       h("section.panel.between.toolbar",
-        h("div", h("h2", name), h("p.soft", `The surest ${page.items.length} of ${count(page.total)}. Untick those that do not belong.`)),
+        h("div", h("h2", name), h("p.soft", `The ${page.items.length} most confident of ${count(page.total)}. Untick those that do not belong.`)),
         h("div.actions", change, button("", toggleAll, "All or none"), primary)),
       h("div.tiles", page.items.map(tile)));
     showTicks();
@@ -86,9 +86,9 @@ export function gridView(draw, changeView, wanted) {
     name,
     load,
     start: render,
-    refitted: () => page?.items.length || view.refresh(), // Tiles must not move while they are being judged.
-    reclassed: () => state.status.classes.some((each) => each.name === name) || view.restart(),
-    mended: reload,
+    refitted: () => page?.items.length || view.refresh(), // Tiles must not move while the user is checking them.
+    classesChanged: () => state.status.classes.some((each) => each.name === name) || view.restart(),
+    labelsEdited: reload,
     press(pressed) {
       if (pressed === "/") other();
       else if (pressed === "a" && page?.items.length) accept();

@@ -1,8 +1,8 @@
-// An item, in small and in full. Whatever is made by `opener` opens it in the viewer.
+// Render an item as a preview or in full. A button made by `opener` opens the item in the viewer.
 
 import { button, count, h, toast } from "./dom.js";
 
-/** If it fails to load, the server's reason takes its place. */
+/** An item's photo. If it fails to load, the server's error message replaces it. */
 export function photo(item, size) {
   const image = h("img", { src: size ? `${item.photo}&${size}` : item.photo, alt: item.id, title: item.id, draggable: false });
   image.onerror = async () => {
@@ -12,8 +12,8 @@ export function photo(item, size) {
   return image;
 }
 
-/** Whether every photo in `element` is on show. If not, it says why nothing is answered. */
-export function onShow(element) {
+/** Whether every photo in `element` has loaded. If not, tell the user why the answer was not saved. */
+export function photosLoaded(element) {
   const images = [...element.querySelectorAll("img")];
   if (images.some((image) => !image.complete)) toast("Not saved. Wait for the photo to load.");
   else if (element.querySelector(".damaged") || images.some((image) => !image.naturalWidth)) toast("Not saved. A photo cannot be shown, so skip it.", true);
@@ -21,25 +21,25 @@ export function onShow(element) {
   return false;
 }
 
-export const glimpse = (item) => [item.photo && photo(item), (item.summary || !item.photo) && h("span.summary", { dir: "auto" }, item.summary || item.id)];
+export const preview = (item) => [item.photo && photo(item), (item.summary || !item.photo) && h("span.summary", { dir: "auto" }, item.summary || item.id)];
 
 export function opener(selector, item, ...children) {
   const open = () => dispatchEvent(new CustomEvent("open-item", { detail: item.id }));
-  return Object.assign(button(selector, open, ...(children.length ? children : [glimpse(item)])), { title: `Open ${item.id}` });
+  return Object.assign(button(selector, open, ...(children.length ? children : [preview(item)])), { title: `Open ${item.id}` });
 }
 
 export const tag = ({ label, guess }) => (label ? h("span.tag", label) : guess && h("span.tag.guess", { title: "Predicted" }, `${guess}?`));
 
-/** Its text, its cells and its neighbours. `more` leads to the neighbours that are left out. */
+/** An item's text, cells and neighbours. `more` is the button that shows the remaining neighbours. */
 export function contents(item, more) {
   const { text, fields, degree, neighbours } = item;
   return [
     text && h("p.prose", { dir: "auto" }, text),
     fields.length > 0 && h("dl", fields.flatMap(([name, value]) => [h("dt", name), h("dd", { dir: "auto" }, value)])),
-    !item.photo && !item.summary && h("p.soft", "This item has nothing of its own to show."),
+    !item.photo && !item.summary && h("p.soft", "This item has no text, cells or photo."),
     degree !== null && h("div.neighbours",
       h("h3", degree > neighbours.length ? `${neighbours.length} of its ${count(degree, "neighbour")}` : count(degree, "neighbour")),
-      neighbours.map((other) => opener(".plain.between", other, glimpse(other), tag(other))),
+      neighbours.map((other) => opener(".plain.between", other, preview(other), tag(other))),
       degree > neighbours.length && more),
   ];
 }

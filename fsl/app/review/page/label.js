@@ -1,16 +1,16 @@
-// One item at a time: from a region with no label, a doubtful one and a random one, in turn. Or the random sample's.
+// The Label and Sample views: one item at a time. Label alternates between novel, uncertain and random items.
 
 import { bar, button, byId, count, h, key, notice, percent, waiting } from "./dom.js";
-import { contents, onShow, opener, photo } from "./items.js";
+import { contents, photosLoaded, opener, photo } from "./items.js";
 import { pick } from "./picker.js";
 import { sampleNotice } from "./sample.js";
 import { answer, ask, mark, state, tab, unskip } from "./store.js";
 import { tickBoxes } from "./ticks.js";
 
-const LOW = 3; // cards left when more are fetched
+const LOW = 3; // Fetch more cards when fewer than this are left.
 const WHY = {
   novel: "Unlike the labelled items",
-  doubtful: "The labeller is in doubt",
+  doubtful: "The prediction is uncertain",
   random: "Picked at random, for the estimate",
   sample: "In the random sample, so its prediction is not shown",
 };
@@ -23,12 +23,12 @@ const subject = (card) =>
     h("small", card.asked === "random" && state.status.multilabel ? "Picked at random" : WHY[card.asked]));
 
 export function labelView(draw, changeView, _, sample = false) {
-  let [queue, wanted] = [null, null]; // `wanted` is to be the first card of a new queue.
+  let [queue, wanted] = [null, null]; // `wanted` becomes the first card of a new queue.
   let [turn, fetching] = [0, false];
-  const handled = new Set(); // since the latest request left
-  let boxes; // with several labels an item, those of the card on show
+  const handled = new Set(); // the cards answered or skipped since the latest request was sent
+  let boxes; // with multilabel, the tick boxes of the card on screen
 
-  /** The card on show stays, so that a key never lands on an item that was not seen. */
+  /** Fetch more cards. The card on screen stays, so that a key press never applies to an unseen item. */
   async function load() {
     const mine = ++turn;
     const held = queue?.[0] ?? wanted;
@@ -38,16 +38,16 @@ export function labelView(draw, changeView, _, sample = false) {
     if (mine !== turn) return;
     [fetching, wanted] = [false, null];
     const current = queue?.[0];
-    if (error && current) return; // The cards in hand still serve.
+    if (error && current) return; // The cards already fetched can still be used.
     if (error) throw error;
     const fresh = items.filter(({ id }) => id !== current?.id && !handled.has(id));
     queue = current ? [current, ...fresh] : fresh;
-    if (current) return; // It is not drawn again, so its keys keep their meaning.
+    if (current) return; // Do not redraw it, so that its number keys keep their meaning.
     if (items.length && !fresh.length) return load();
     render();
   }
 
-  /** The cards in hand are out of date. */
+  /** Discard the fetched cards, which are out of date. */
   function reload(first) {
     [wanted, queue] = [first?.asked ? first : (queue?.[0] ?? wanted), null];
     view.refresh();
@@ -63,7 +63,7 @@ export function labelView(draw, changeView, _, sample = false) {
   }
 
   async function choose(card, choice) {
-    if (choice && onShow(byId("view").querySelector(".item > .plain") ?? h("p")) && (await answer([card], choice, card.asked))) advance(card);
+    if (choice && photosLoaded(byId("view").querySelector(".item > .plain") ?? h("p")) && (await answer([card], choice, card.asked))) advance(card);
   }
 
   const actions = {
@@ -74,13 +74,13 @@ export function labelView(draw, changeView, _, sample = false) {
     Enter: (card) => choose(card, card.guesses[0]?.share && card.guesses[0].label),
   };
 
-  function choice(card, { label, share, like }, i) {
+  function choice(card, { label, share, similar }, i) {
     const first = i === 0 && share > 0;
     return h(first ? "div.option.first" : "div.option",
       button(".choice", () => choose(card, label),
         h("span.between", h("kbd", i + 1), h("b", label), first && h("kbd", "Enter"), share !== null && h("span", percent(share))),
         share !== null && bar(0, share)),
-      like.length > 0 && h("div.like", like.map((item) => opener(".plain", item))));
+      similar.length > 0 && h("div.like", similar.map((item) => opener(".plain", item))));
   }
 
   function render() {
@@ -92,7 +92,7 @@ export function labelView(draw, changeView, _, sample = false) {
       const again = button(".primary", async () => (await unskip()) && reload(), "Show them again");
       return draw(notice("Only skipped items are left", `You skipped ${count(state.status.left - open, "item")}.`, again));
     }
-    if (!card && open) return draw(notice("Only the sample is left", "Its items are labelled apart.", button(".primary", () => changeView("sample"), "Label the sample")));
+    if (!card && open) return draw(notice("Only the sample is left", "Its items are labelled in the Sample view.", button(".primary", () => changeView("sample"), "Label the sample")));
     if (!card && state.status.multilabel) return draw(notice("Every item has an answer", "Export the result."));
     if (!card) {
       const check = button(".primary", () => changeView("check"), "Check the labels");
@@ -100,7 +100,7 @@ export function labelView(draw, changeView, _, sample = false) {
     }
     const skip = !sample && button("", () => actions.s(card), "Skip", key("S"));
     if (state.status.multilabel) {
-      // The ticks outlast a reload of the same card.
+      // Keep the ticks when the same card is reloaded.
       const ticked = boxes?.id === card.id ? boxes.ticked : new Set(card.guesses.filter((guess) => guess.ticked).map(({ label }) => label));
       boxes = { id: card.id, ticked, ...tickBoxes(card.guesses, ticked, (choice) => choose(card, choice), skip) };
       return draw(h("div.subject", subject(card), boxes.element));
@@ -120,8 +120,8 @@ export function labelView(draw, changeView, _, sample = false) {
     load,
     start: render,
     refitted: () => view.refresh(),
-    reclassed: reload,
-    mended: reload,
+    classesChanged: reload,
+    labelsEdited: reload,
     changed: () => sample && queue?.length === 0 && view.refresh(),
     press(name) {
       const card = queue?.[0];

@@ -1,4 +1,4 @@
-// Every labelled item, by class, with a search. Labels and whole classes are mended here.
+// The Labelled view: search the labelled items, change their labels, and rename, merge or delete classes.
 
 import { button, count, fill, h, notice, waiting } from "./dom.js";
 import { opener } from "./items.js";
@@ -6,7 +6,7 @@ import { pick } from "./picker.js";
 import { answer, ask, removeLabel, rename, state } from "./store.js";
 import { NONE, pickFor } from "./ticks.js";
 
-let words = ""; // The search stays as one goes into a class and back.
+let words = ""; // The search text is kept when the user opens a class and comes back.
 
 export function labelledView(draw, changeView, wanted) {
   const { multilabel } = state.status;
@@ -14,7 +14,7 @@ export function labelledView(draw, changeView, wanted) {
   const isGroup = (name) => isClass(name) || (multilabel && name === NONE);
   const only = isGroup(wanted) ? wanted : undefined;
   const search = h("input", { id: "find", type: "search", value: words, placeholder: "Search by id or content", ariaLabel: "Search by id or content" });
-  const results = h("div.results", waiting("Gathering the labels…"));
+  const results = h("div.results", waiting("Loading the labels…"));
   let [pages, turn] = [1, 0];
 
   async function load() {
@@ -62,8 +62,8 @@ export function labelledView(draw, changeView, wanted) {
     load,
     start: () => draw(h("section.panel.between", search, only && button("", () => changeView("labelled"), "All classes")), results),
     refitted: () => {},
-    reclassed: () => (only && !isGroup(only) ? changeView("labelled") : view.refresh()),
-    mended: () => view.refresh(),
+    classesChanged: () => (only && !isGroup(only) ? changeView("labelled") : view.refresh()),
+    labelsEdited: () => view.refresh(),
     press: (pressed) => pressed === "/" && (search.focus(), true),
   };
   return view;

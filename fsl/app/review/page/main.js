@@ -1,4 +1,4 @@
-// Switching views, the keyboard and the mouse, and keeping up with the server.
+// The entry point: switches views, handles the keyboard and mouse, and polls the server.
 
 import { checkView } from "./check.js";
 import { button, byId, fill, h, notice, toast, waiting } from "./dom.js";
@@ -33,7 +33,7 @@ function show() {
   const mine = (view = VIEWS[name](draw, changeView, detail && decodeURIComponent(detail)));
   mine.refresh = () =>
     mine.load().catch((error) => {
-      mine.press = () => false; // Its items are no longer on show.
+      mine.press = () => false; // Its items are no longer on screen.
       mine.failed = true;
       draw(notice("The items could not be loaded", error.message, button(".primary", show, "Try again")));
     });
@@ -41,7 +41,7 @@ function show() {
   mine.start();
   mine.refresh();
   listClasses();
-  document.activeElement.blur(); // Enter is for the item, and not for the link that led here.
+  document.activeElement.blur(); // Enter must answer the item, not follow the link that led here.
   scrollTo(0, 0);
 }
 
@@ -68,35 +68,35 @@ events.addEventListener("status", ({ detail }) => {
   document.body.classList.remove("offline");
   if (drawn === (drawn = JSON.stringify({ ...status, serial: 0 }))) return;
   drawSummary();
-  drawOffers(() => view.mended());
+  drawOffers(() => view.labelsEdited());
   listClasses();
   byId("undo").disabled = !state.history.length;
   if (detail.restarted || view.failed) show();
-  else if (detail.reclassed) view.reclassed();
+  else if (detail.classesChanged) view.classesChanged();
   else if (detail.refitted) view.refitted();
   else view.changed?.();
 });
 events.addEventListener("history", () => (byId("undo").disabled = !state.history.length));
-events.addEventListener("mended", ({ detail }) => view.mended(detail));
+events.addEventListener("labelsEdited", ({ detail }) => view.labelsEdited(detail));
 
 addEventListener("hashchange", show);
 addEventListener("keydown", (event) => {
   if (!view || document.querySelector("dialog[open]") || event.target.matches("input:not([type=checkbox])") || event.altKey) return;
   const name = event.key.length === 1 ? event.key.toLowerCase() : event.key;
   if (name === "Enter" && event.target.matches("button, a")) return;
-  if (event.repeat) return; // A held key would label items unseen.
+  if (event.repeat) return; // A held key would label items that the user has not seen.
   const command = event.ctrlKey || event.metaKey;
   if (name === (command ? "z" : "u")) undo();
   else if (command || !view.press(name)) return;
   event.preventDefault();
 });
 addEventListener("click", (event) => {
-  // The second half of a double click would land on whatever has just taken the place of the first one's target.
+  // Ignore the second click of a double click, which would hit whatever replaced the first click's target.
   if (event.detail > 1 && !event.target.closest(".repeats, .ticks, #undo, input:not([type=checkbox])")) {
     event.preventDefault();
     event.stopPropagation();
   }
-  // Enter must not press the same button again, nor a dialog give it the focus back.
+  // Drop the focus, so that Enter does not press this button again, even after a dialog closes.
   if (event.detail) event.target.closest("button, a")?.blur();
 }, true);
 addEventListener("pagehide", () => ask("leave", { tab }).catch(() => {}));

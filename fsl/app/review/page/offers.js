@@ -1,4 +1,4 @@
-// Answers that an edit of the labels file removed or reverted. Each can be put back, or left as the file has it.
+// Offer to restore answers that an outside edit of the labels file removed or reverted.
 
 import { button, byId, count, fill, h, toast } from "./dom.js";
 import { ask, setStatus, state } from "./store.js";

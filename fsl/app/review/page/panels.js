@@ -9,11 +9,11 @@ const FILTER_FROM = 12; // classes
 
 function f1Lines() {
   const { f1 } = state.status;
-  if (!f1) return [h("p.figure", "–"), h("p.soft", "It takes 20 labelled items, whose labels differ.")];
+  if (!f1) return [h("p.figure", "–"), h("p.soft", "This needs 20 labelled items, with labels that differ.")];
   return [
     h("p.figure", percent(f1.micro), h("small", " micro-F1")),
     h("p.figure", percent(f1.macro), h("small", " macro-F1")),
-    h("p.soft", `On ${count(f1.held_out, "labelled item")}, when held out. That cannot show a label with no example.`),
+    h("p.soft", `On ${count(f1.held_out, "labelled item")}, by cross-validation. Labels with no example are not counted.`),
   ];
 }
 
@@ -26,8 +26,8 @@ function estimateLines() {
       h("p.soft", `On the unlabelled items, from ${count(estimate.sampled)} that were picked at random.`),
     ];
   }
-  const why = !left ? "Nothing is left to predict." : !predicts ? "It takes two classes." : `It takes ${count(wanted, "more random item")}. In Label, every third item is one.`;
-  const own = left > 0 && held_out !== null && `Held out, ${percent(held_out)} of your labels are predicted. That cannot show a class with no example.`;
+  const why = !left ? "Nothing is left to predict." : !predicts ? "This needs labels of two classes." : `This needs ${count(wanted, "more random item")}. In Label, every third item is random.`;
+  const own = left > 0 && held_out !== null && `Cross-validation on your labels gives ${percent(held_out)}. Classes with no example are not counted.`;
   return [h("p.figure", "–"), h("p.soft", why), own && h("p.soft", own)];
 }
 
@@ -56,7 +56,7 @@ export function drawClasses(current, open) {
   filter.oninput = () => drawClasses(current, open);
   const rows = matching(filter.value).map(({ name, examples, predicted, accuracy }) => {
     const row = button(".class-row", () => open(name), h("span", name), h("span", count(examples)), h("span", count(predicted)));
-    row.title = accuracy === null ? name : `${name}: ${percent(accuracy)} of its held-out labels were predicted`;
+    row.title = accuracy === null ? name : `${name}: ${percent(accuracy)} recall in cross-validation`;
     row.ariaCurrent = name === current ? "true" : null;
     return row;
   });

@@ -1,4 +1,4 @@
-// The dialog in which to search the classes, or name a new one. It asks before it makes a class that may be a slip.
+// The dialog for choosing a class or naming a new one. It asks for confirmation if a new name may be a typo.
 
 import { byId, count, fill, h } from "./dom.js";
 import { state } from "./store.js";
@@ -17,7 +17,7 @@ const joined = (text) => plain(text).replaceAll(" ", "");
 const { compare } = new Intl.Collator(undefined, { numeric: true });
 let options, at, mode, except, settle;
 
-/** The letters to insert, delete, replace or swap, to turn one word into the other. */
+/** The edit distance: insertions, deletions, substitutions and swaps of adjacent letters. */
 function distance(a, b) {
   const d = [...Array(a.length + 1)].map((_, i) => [...Array(b.length + 1)].map((_, j) => i + j));
   for (let i = 1; i <= a.length; i++) {
@@ -30,7 +30,7 @@ function distance(a, b) {
 }
 const alike = (a, b) => distance(a, b) <= (a.length > 6 ? 2 : a.length > 3 ? 1 : 0);
 
-/** The classes that hold every word of `text`, with the closest first. */
+/** The classes whose names contain every word of `text`, closest first. */
 export function matching(text) {
   const wanted = plain(text);
   const rank = ({ name }) => (name === text.trim() ? 0 : plain(name) === wanted ? 1 : plain(name).startsWith(wanted) ? 2 : 3);
@@ -38,7 +38,7 @@ export function matching(text) {
   return state.status.classes.filter(holds).sort((a, b) => rank(a) - rank(b) || compare(a.name, b.name));
 }
 
-/** The classes that `text` may be another spelling of. In a search, part of a name counts too. */
+/** The classes that `text` may be a misspelling of. When searching, partial matches count too. */
 function near(text) {
   const part = (name) => joined(name).includes(joined(text)) || plain(text).split(" ").every((word) => plain(name).split(" ").some((other) => alike(word, other)));
   const found = state.status.classes.filter(({ name }) => joined(text) && (alike(joined(text), joined(name)) || (!naming() && part(name))));
@@ -52,9 +52,9 @@ function update() {
   const name = search.value.trim();
   const [found, close] = [others(matching(name)), others(near(name))];
   const addable = name && name !== except && (naming() || mode === "any") && found[0]?.name.toLowerCase() !== name.toLowerCase();
-  // Where it may be a slip, choosing this row leads to the question.
-  const add = addable ? [{ name, isNew: true, doubts: (close.length > 0 || mode === "any") && close }] : [];
-  const listed = [...new Set([...found, ...close])].map((each) => ({ ...each, doubts: !found.includes(each) && addable && close }));
+  // A row with `alternatives` may be a typo, so choosing it asks for confirmation.
+  const add = addable ? [{ name, isNew: true, alternatives: (close.length > 0 || mode === "any") && close }] : [];
+  const listed = [...new Set([...found, ...close])].map((each) => ({ ...each, alternatives: !found.includes(each) && addable && close }));
   show("", naming() ? (name ? [...add, ...listed] : []) : [...listed, ...add], 0);
 }
 
@@ -74,11 +74,11 @@ function move(to) {
   list.children[at]?.scrollIntoView({ block: "nearest" });
 }
 
-function choose({ name, isNew, doubts }, pointed) {
-  if (!doubts || (pointed && !isNew)) return close({ name, isNew });
+function choose({ name, isNew, alternatives }, deliberate) {
+  if (!alternatives || (deliberate && !isNew)) return close({ name, isNew });
   const typed = search.value.trim();
-  const asked = `No class is called “${typed}”. ${doubts.length ? "Did you mean one of these?" : "Add it?"}`;
-  show(asked, [...doubts, { name: typed, isNew: true }], naming() ? -1 : 0);
+  const asked = `No class is called “${typed}”. ${alternatives.length ? "Did you mean one of these?" : "Add it?"}`;
+  show(asked, [...alternatives, { name: typed, isNew: true }], naming() ? -1 : 0);
   search.focus();
 }
 

@@ -1,18 +1,18 @@
-// The random sample: drawing it, and the share of the items that it settles.
+// The random sample: drawing it, and showing how many predictions it certifies.
 
 import { bar, button, count, h, notice, toast } from "./dom.js";
 import { ask, setStatus, state } from "./store.js";
 
 const exactly = (share) => `${+(100 * share).toFixed(4)}%`;
 
-/** Where the sample stands, in words. */
-function standing() {
+/** The state of the sample, as a sentence. */
+function statusText() {
   const { left, predicts, sample } = state.status;
   const { precision, size, open, lacking, accepted, problem } = sample;
   if (problem) return problem;
-  if (!size) return "Draw the random sample once you have labelled what the labeller is to learn from.";
+  if (!size) return "Draw the random sample after you have labelled the examples to fit on.";
   if (open) return `Label ${count(open)} more of the sample's ${count(size, "item")}.`;
-  if (!precision) return "Start the review with precision= to accept the surest predictions.";
+  if (!precision) return "Start the review with precision= to accept the most confident predictions.";
   const wanted = `a precision of ${exactly(precision)}`;
   if (lacking) return `No prediction is accepted: ${wanted} needs at least ${count(lacking)} more in the sample.`;
   if (sample.void) return "The labels have changed, so the certificate is void and no prediction is accepted.";
@@ -28,7 +28,7 @@ export function settledLines() {
     h("h3", "Settled"),
     sample.accepted === null ? h("p.figure", "–") : h("p.figure", `${Math.floor((100 * settled) / items)}%`, h("small", ` ${count(settled)} labelled or accepted`)),
     sample.accepted !== null && bar(0, settled / items),
-    h(sample.problem ? "p.warning" : "p.soft", standing()),
+    h(sample.problem ? "p.warning" : "p.soft", statusText()),
   ];
 }
 
@@ -39,5 +39,5 @@ export function sampleNotice(reload) {
   const action = lacking
     ? button(".primary", send("draw"), size ? `Draw ${count(lacking)} more` : `Draw ${count(lacking, "random item")}`)
     : isVoid && button(".primary", send("certify"), "Certify again");
-  return notice(size ? "The sample is labelled" : "No sample yet", standing(), !problem && action);
+  return notice(size ? "The sample is labelled" : "No sample yet", statusText(), !problem && action);
 }

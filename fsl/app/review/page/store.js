@@ -1,7 +1,7 @@
-// Talking to the server, and the steps that this tab can undo, which outlast a reload.
+// Requests to the server, and this tab's undo history, which survives a reload.
 
 import { count, h, toast } from "./dom.js";
-import { glimpse } from "./items.js";
+import { preview } from "./items.js";
 
 const [UNDOS, SHOWN] = [100, 6];
 const REMOVED = "(removed)";
@@ -24,11 +24,11 @@ export const ask = async (name, body) => (await request(`api/${name}`, body)).js
 
 export function setStatus({ undo, conflicts, ...status }) {
   const before = state.status;
-  if (before?.run === status.run && before.serial > status.serial) return; // overtaken by a later reply
+  if (before?.run === status.run && before.serial > status.serial) return; // A newer reply has already arrived.
   if (before?.job !== status.job) state.history = JSON.parse(sessionStorage.getItem(status.job)) ?? [];
   state.status = status;
   const names = (each) => JSON.stringify(each?.classes.map(({ name }) => name));
-  announce("status", { restarted: before?.run !== status.run, refitted: before?.fitted !== status.fitted, reclassed: names(before) !== names(status) });
+  announce("status", { restarted: before?.run !== status.run, refitted: before?.fitted !== status.fitted, classesChanged: names(before) !== names(status) });
 }
 
 function remember() {
@@ -36,14 +36,14 @@ function remember() {
   try {
     sessionStorage.setItem(state.status.job, JSON.stringify(state.history));
   } catch {
-    sessionStorage.removeItem(state.status.job); // With the storage full, undo ends at a reload.
+    sessionStorage.removeItem(state.status.job); // If the storage is full, the history is lost on reload.
   }
   announce("history");
 }
 
 let last = Promise.resolve();
 
-/** Steps go in order. Resolves to the reply once it is on disk, to {stale} if another tab came first, or to null. */
+/** Send steps in order. Resolves to the reply once the step is saved, to {stale} on a conflict, or to null on failure. */
 function send(path, body) {
   document.body.classList.toggle("saving", ++state.saving);
   return (last = last.then(async () => {
@@ -60,12 +60,13 @@ function send(path, body) {
   }));
 }
 
-/** Whether the items are dealt with. `says` words the step from how many labels it changed; undo shows it with `items`. */
-async function step(path, body, says, items = []) {
+/** Send a step, and record it for undo. Resolves to whether the items need no further answer.
+ * `describe` turns the number of changed labels into a message. Undo shows that message with `items`. */
+async function step(path, body, describe, items = []) {
   const reply = await send(path, body);
   if (!reply || reply.stale) return Boolean(reply);
   const { undo, conflicts } = reply;
-  const text = says(undo.changes.length);
+  const text = describe(undo.changes.length);
   state.history.push({ undo, text, items: items.slice(0, SHOWN).map(({ id, photo, summary, asked }) => ({ id, photo, summary, asked })), run: reply.run });
   remember();
   toast(conflicts.length ? `${text}. ${count(conflicts.length, "item")} not saved: ${conflicts[0]}` : text, conflicts.length > 0);
@@ -75,12 +76,12 @@ async function step(path, body, says, items = []) {
 const known = ({ id, fingerprint }) => ({ id, fingerprint });
 const change = (item, label) => ({ ...known(item), label, was: item.answer });
 
-/** `choice` is a class's name, or what `pick` gives. */
+/** `choice` is a class's name, or the result of `pick`. */
 export async function answer(items, choice, asked = null) {
-  if (!choice || (state.saving && asked !== "grid")) return false; // A grid's unticks may still be on their way.
+  if (!choice || (state.saving && asked !== "grid")) return false; // A grid's unticks may still be saving.
   const { name = choice, isNew = false } = choice;
-  const says = (n) => `Saved ${items.length > 1 ? count(n, "item") : items[0].id} as ${name}`;
-  return step("answers", { changes: items.map((item) => change(item, name)), asked, existing: !isNew }, says, items);
+  const describe = (n) => `Saved ${items.length > 1 ? count(n, "item") : items[0].id} as ${name}`;
+  return step("answers", { changes: items.map((item) => change(item, name)), asked, existing: !isNew }, describe, items);
 }
 
 export const removeLabel = (item) =>
@@ -108,8 +109,8 @@ export async function undo() {
   state.history.pop();
   remember();
   if (reply.stale) return;
-  // A photo's address holds only for the run that gave it.
-  const shown = undone.items.map((item) => glimpse(undone.run === reply.run ? item : { ...item, photo: null }));
+  // A photo's URL is valid only until the server restarts.
+  const shown = undone.items.map((item) => preview(undone.run === reply.run ? item : { ...item, photo: null }));
   toast([h("p", `Took back: ${undone.text}`), reply.conflicts.length > 0 && h("p", `Except: ${reply.conflicts[0]}`), h("div.like", shown)]);
-  announce("mended", undone.items[0]);
+  announce("labelsEdited", undone.items[0]);
 }

@@ -1,4 +1,4 @@
-// Several labels an item: a tick box for each. "None of them" is an answer of its own, and is never given by default.
+// Tick boxes for multilabel. "None of them" is an explicit answer, and is never saved by default.
 
 import { button, byId, fill, h, key, percent, toast } from "./dom.js";
 import { matching, pick } from "./picker.js";
@@ -7,7 +7,7 @@ import { state } from "./store.js";
 export const NONE = "(none)";
 const KEYS = 9;
 
-/** `guesses` come first. It changes the set `ticked`, and gives `save` a choice like that of `pick`. */
+/** List `guesses` first. Updates the set `ticked`, and calls `save` with a choice in the format of `pick`. */
 export function tickBoxes(guesses, ticked, save, ...buttons) {
   const shares = new Map(guesses.map(({ label, share }) => [label, share]));
   const names = [...new Set([...shares.keys(), ...ticked, ...matching("").map(({ name }) => name)])];
@@ -66,7 +66,7 @@ export function tickBoxes(guesses, ticked, save, ...buttons) {
   };
 }
 
-/** As `pick`, for an item's whole answer. With several labels, its present ones start ticked. */
+/** Like `pick`, but for all of an item's labels. With multilabel, its current labels start ticked. */
 export function pickFor(item) {
   if (!state.status.multilabel) return pick();
   const dialog = byId("ticker");

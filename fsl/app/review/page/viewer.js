@@ -1,4 +1,4 @@
-// The dialog in which any item is seen whole, and its label mended.
+// The viewer: a dialog that shows an item in full, and lets the user change its label.
 
 import { button, byId, fill, h, toast } from "./dom.js";
 import { contents, photo, tag } from "./items.js";
@@ -7,15 +7,15 @@ import { pickFor } from "./ticks.js";
 import { zoomable } from "./zoom.js";
 
 const dialog = byId("viewer");
-let trail = []; // the ids that led to the one on show, which is the last
+let trail = []; // the ids opened so far, for Back. The last is on screen.
 
 async function open(ids, pages = 1) {
   const item = await ask("item", { id: ids.at(-1), pages }).catch((error) => toast(error.message, true));
   if (!item) return;
   trail = ids;
-  async function mend(saving) {
+  async function edit(saving) {
     if (!(await saving)) return;
-    announce("mended");
+    announce("labelsEdited");
     if (dialog.open) open(trail, pages);
   }
   const scrolled = pages > 1 ? dialog.lastChild.scrollTop : 0;
@@ -25,8 +25,8 @@ async function open(ids, pages = 1) {
       h("h2", item.id, " ", tag(item)),
       h("div.actions",
         trail.length > 1 && button("", () => open(trail.slice(0, -1)), "Back"),
-        button("", async () => mend(answer([item], await pickFor(item))), item.label ? "Change label" : "Label it"),
-        item.label && button("", () => mend(removeLabel(item)), "Remove label"),
+        button("", async () => edit(answer([item], await pickFor(item))), item.label ? "Change label" : "Label it"),
+        item.label && button("", () => edit(removeLabel(item)), "Remove label"),
         button("", () => dialog.close(), "Close"))),
     h("div.whole", { tabIndex: -1 }, zoom, contents(item, button("", () => open(trail, pages + 1), "More neighbours"))));
   if (!dialog.open) dialog.showModal();

@@ -10,7 +10,7 @@ export function zoomable(image) {
   const fitting = () => Math.min(stage.offsetWidth / image.naturalWidth, stage.offsetHeight / image.naturalHeight);
   let scale = 1;
 
-  /** The point of the photo under `at`, or else in the middle, stays where it is. */
+  /** Zoom about the pointer position `at`, or else about the centre. */
   function zoomTo(wanted, at) {
     if (!image.naturalWidth) return;
     const [frame, before] = [stage, image].map((element) => element.getBoundingClientRect());

@@ -1,4 +1,4 @@
-"""Class names, several labels an item and certified answers, through the command."""
+"""Class names, multilabel and certified precision, through the command."""
 
 from pathlib import Path
 
@@ -59,7 +59,7 @@ def test_several_labels_are_split_and_joined():
         api.predict(*WORDS, "multilabel=true")
 
 
-def test_an_audit_is_written_filled_in_and_certifies_the_surest_answers():
+def test_an_audit_is_written_filled_in_and_certifies_the_most_confident_predictions():
     truth = np.array([*"ab"] * 400)
     x = 0.45 * (truth == "a")[:, None] + np.random.default_rng(0).normal(size=(800, 40))
     table(**{f"x{i}": x[:, i].round(3) for i in range(40)}, label=np.where(np.arange(800) < 60, truth, ""))
@@ -78,7 +78,7 @@ def test_an_audit_is_written_filled_in_and_certifies_the_surest_answers():
     assert out[out["source"] == "given"]["right"].tolist() == [True] * 200
     accepted = out[(out["source"] == "predicted") & (out["accepted"] == "true")]
     assert 200 < len(accepted) < 540 and accepted["right"].mean() >= 0.9
-    assert "answers are accepted" in prediction_summary(outcome) and Path("audit.csv").read_bytes() == filled
+    assert "labels are accepted" in prediction_summary(outcome) and Path("audit.csv").read_bytes() == filled
     later = api.predict("labeller=a.fsl", "input=items.csv")["predictions"]
     assert {row["id"] for row in later if row["accepted"]} - {*sample["id"]} == {*accepted["id"]}
 

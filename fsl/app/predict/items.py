@@ -1,4 +1,4 @@
-"""What differs between a table, a graph and photos: their files, their items and their labeller."""
+"""Read the user's items. Tables, graphs and photos each have their own files, ids and labeller."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -22,8 +22,8 @@ from fsl.data.source import Columns
 from fsl.data.tables import ItemTable, read_edges, read_items
 from fsl.errors import FslError
 from fsl.labelling.base import Labeller
+from fsl.labelling.graph_views import adjacency_of, directed_adjacency
 from fsl.labelling.image import ImageLabeller
-from fsl.labelling.links import adjacency_of, directed_adjacency
 from fsl.labelling.table import TableLabeller
 
 
@@ -31,21 +31,21 @@ class Items:
     """The user's items, read but not embedded."""
 
     ids: list[str]
-    given: list[str | None]  # the data's own labels
+    given: list[str | None]  # the labels in the data itself
     photos: Sequence[Path] = ()
     table: Any = None  # a DataFrame, or a matrix
-    columns: Sequence[str] = ()  # what `describe` can show of an item
+    columns: Sequence[str] = ()  # the fields that `describe` can return
 
     def __init__(self, config: PredictConfig) -> None:
         self.config = config
 
     @staticmethod
     def files(config: PredictConfig) -> Iterator[Path]:
-        """All that would be read, found without reading it."""
+        """List the files that would be read, without reading them."""
         raise NotImplementedError
 
     def labeller(self) -> Labeller:
-        """One that has been given the items, and no labels yet."""
+        """Return a labeller that is prepared on the items, but has no labels yet."""
         raise NotImplementedError
 
     def describe(self, item: int) -> dict[str, Any]:
@@ -53,17 +53,17 @@ class Items:
 
     @cached_property
     def index(self) -> ItemIndex:
-        """Their fingerprints, by which a label finds its item."""
+        """The items' fingerprints, which match each stored label to its item."""
         raise NotImplementedError
 
     @cached_property
     def classes(self) -> list[str] | dict[str, str] | None:
-        """Those that the user has named."""
+        """The classes that the user named with `classes=`."""
         return None if self.config.classes is None else read_classes(self.config.classes, self.config.data.encoding)
 
     @property
     def known(self) -> set[str]:
-        """The labels whose spelling a labels file is held to."""
+        """The known class names, against which the spelling in a labels file is checked."""
         return {*filter(None, self.given), *(self.classes or ())}
 
     def _read(self, path: Path, classes: Sequence[str] = ()) -> ItemTable:
@@ -73,7 +73,7 @@ class Items:
         return read_items(path, config.data, need_labels=needed, classes=classes, multilabel=config.multilabel)
 
     def corrections(self) -> dict[str, str | None]:
-        """The `labels` file, by id. None removes a label of the data's."""
+        """The labels in the `labels` file, by id. None removes a label that the data gives."""
         if self.config.labels is None:
             return {}
         labels = read_labels(
@@ -82,7 +82,7 @@ class Items:
         return {self.ids[item]: label for item, label in labels.items()}
 
     def rejections(self) -> dict[str, set[str]]:
-        """The classes that a review of the `labels` file ruled out, by id."""
+        """The classes that the user ruled out for each id while reviewing with the `labels` file."""
         rejected = read_rejections(Path(self.config.labels), self.index) if self.config.labels else {}
         return {self.ids[item]: names for item, names in rejected.items()}
 
@@ -101,7 +101,7 @@ class Rows(Items):
     _file: ItemTable
 
     def __init__(self, config: PredictConfig, classes: Sequence[str] = ()) -> None:
-        """`classes` are a saved labeller's."""
+        """`classes` are the classes of a saved labeller, if one is used."""
         super().__init__(config)
         (path,) = self.files(config)
         items = self._read(path, classes)
@@ -156,7 +156,7 @@ class Nodes(Rows):
         if "nodes.csv" in files:
             nodes = self._read(files["nodes.csv"])
             ids = nodes.frame.index.tolist()
-            order = sorted(range(len(ids)), key=lambda i: (len(ids[i]), ids[i]))  # 2 before 10, whatever the file
+            order = sorted(range(len(ids)), key=lambda i: (len(ids[i]), ids[i]))  # natural order: 2 before 10
             self.table, self.given = nodes.frame.iloc[order], [nodes.labels[i] for i in order]
             self.ids, self._file, self.columns = self.table.index.tolist(), nodes, self.table.columns.tolist()
             self.edges = directed_adjacency(read_edges(files["edges.csv"], data, nodes), self.table.index)
@@ -174,7 +174,7 @@ class Nodes(Rows):
         self.given = np.array([*dataset.class_names, None], object)[dataset.labels].tolist()
 
     @cached_property
-    def _both_ways(self) -> sp.csr_array:
+    def _undirected(self) -> sp.csr_array:
         return adjacency_of(self.edges, pd.Index(self.ids))
 
     @cached_property
@@ -182,7 +182,7 @@ class Nodes(Rows):
         if self.columns:
             return super().index
         if isinstance(self.table, pd.DataFrame) or not self.table.shape[1]:
-            return ItemIndex(self.ids, fingerprints.of_nodes(self.ids, self._both_ways), own_ids=True)
+            return ItemIndex(self.ids, fingerprints.of_nodes(self.ids, self._undirected), own_ids=True)
         return ItemIndex(self.ids, fingerprints.of_vectors(sp.csr_array(self.table)), own_ids=True)
 
     @staticmethod
@@ -190,12 +190,12 @@ class Nodes(Rows):
         yield from graph_files(Path(str(config.data.path))).values()
 
     def describe(self, item: int) -> dict[str, Any]:
-        row = self._both_ways[[item]]
+        row = self._undirected[[item]]
         return super().describe(item) | {"neighbours": row.indices[(-row.data).argsort(kind="stable")].tolist()}
 
 
 class Photos(Items):
-    """A photo to label goes by its path within `input`, and an example by its path from its folder's name on."""
+    """An unlabelled photo's id is its path within `input`. An example's id starts with the name of `data.path`."""
 
     columns = ("photo",)
 
@@ -219,7 +219,7 @@ class Photos(Items):
 
     @cached_property
     def _unsorted(self) -> bool:
-        """Whether there are no folders of examples, so that any label comes from the `labels` file."""
+        """Whether there are no class folders of examples, so that all labels come from the `labels` file."""
         path, photos = self.config.data.path, self.config.input
         if not ((self.config.labels or self.config.classes or self.config.suggest) and path):
             return path is None

@@ -1,4 +1,4 @@
-"""Slips of the hand, second tabs and damaged files, in a real browser."""
+"""Accidental clicks, typos, second tabs and damaged files, in a real browser."""
 
 import re
 from pathlib import Path
@@ -62,7 +62,7 @@ def test_a_photo_is_not_answered_before_it_has_loaded(page, start, photos, view,
     ("key", "typed", "meant"),
     [("/", "topup", "top_up_failed"), ("/", "exchnage", "exchange rate"), ("n", "lost_card", "lost card")],
 )
-def test_a_near_match_raises_a_question(page, start, key, typed, meant):
+def test_a_likely_typo_asks_for_confirmation(page, start, key, typed, meant):
     write_tickets()
     page.goto(start(*WORDS).address)
     name = shown(page)
@@ -90,7 +90,7 @@ def test_the_next_card_knows_a_new_or_renamed_class(page, start):
     assert ("refund" in page.locator(".choice b").all_inner_texts(), shown(page)) == (False, name)
 
 
-def test_two_tabs_get_different_items_and_a_conflict_costs_one(page, start):
+def test_two_tabs_get_different_items_and_a_conflict_skips_only_that_item(page, start):
     write_tickets()
     site = start(*WORDS)
     page.goto(site.address)

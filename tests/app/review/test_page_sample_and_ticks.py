@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from tests.app.review import test_multilabel_review as multilabel
 from tests.app.review import test_sample as sample
-from tests.app.review import test_several_labels as several
 from tests.app.review.browsing import MARKUP, download, go, look, press, saved, shown
 
 pytestmark = pytest.mark.slow
@@ -50,8 +50,8 @@ def test_a_sample_is_drawn_labelled_enlarged_and_voided(page, start):
 
 
 def test_labels_are_ticked_by_keyboard_undone_and_changed(page, start):
-    several.write_items()
-    page.goto(start(*several.KEYS).address + "#grid")
+    multilabel.write_items()
+    page.goto(start(*multilabel.KEYS).address + "#grid")
     boxes = page.locator("main .ticks input")
     expect(boxes).to_have_count(3)
     expect(page.locator("nav a:visible")).to_have_text(["Label", "Labelled"])

@@ -1,4 +1,4 @@
-"""Starting from nothing, looking closely, and finding and mending labels, in a real browser."""
+"""Starting with no labels, opening items in full, and finding and changing labels, in a real browser."""
 
 import re
 from pathlib import Path
@@ -177,7 +177,7 @@ def test_classes_are_renamed_merged_and_deleted_with_undo(page, start):
     assert saved() == {"T99": "lost card"}
 
 
-def test_rejections_skips_and_keeps_outlast_a_restart(page, start):
+def test_rejections_skips_and_keeps_survive_a_restart(page, start):
     write_tickets(wrong=[0])
     site = start(*WORDS)
     page.goto(site.address)
@@ -206,12 +206,12 @@ def test_rejections_skips_and_keeps_outlast_a_restart(page, start):
     expect(page.locator("main")).to_contain_text("No label looks wrong")
 
 
-def test_a_class_with_no_example_comes_up_and_the_estimate_waits_for_random_items(page, start):
+def test_a_class_with_no_example_is_found_and_the_estimate_waits_for_random_items(page, start):
     write_tickets()
     table = pd.read_csv("a.csv")
     table.assign(label=table["label"].replace("exchange rate", None)).to_csv("a.csv", index=False)
     page.goto(start(*WORDS).address)
-    expect(page.locator("#estimate")).to_contain_text("It takes 5 more random items")
+    expect(page.locator("#estimate")).to_contain_text("This needs 5 more random items")
     truth, seen = ["lost card", "top_up_failed", "exchange rate"], []
     while "picked at random" not in page.locator("#estimate").inner_text():
         label = truth[int(shown(page)[1:]) % 3]

@@ -1,4 +1,4 @@
-"""A review with several labels an item."""
+"""A review with multilabel."""
 
 import io
 
@@ -74,7 +74,7 @@ def test_it_starts_from_no_labels(start):
     server = start(*KEYS)
     for name, label in (("0", "(none)"), ("1", "card"), ("2", "card;fees")):
         assert server.ask("/api/queue", {}).json()["items"] and server.answer(name, label).ok
-        server.review.settled()
+        server.review.latest_fit()
     guesses = server.ask("/api/queue", {}).json()["items"][0]["guesses"]
     assert {each["label"] for each in guesses if each["share"] is not None} == {"card", "fees"}
     for command in (start, api.predict):

@@ -1,4 +1,4 @@
-"""Asking a person about items: finding classes that have no example, and judging the answers by a random sample."""
+"""Helpers for interactive labelling: explore new regions, estimate the accuracy, and apply rejected predictions."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
@@ -7,20 +7,20 @@ import numpy as np
 from scipy.special import betaincinv
 
 
-def uncovered(candidates: np.ndarray, known: np.ndarray, count: int) -> list[int]:
-    """The rows of `candidates` that best stand for the regions far from every `known` item. Rows have unit length.
+def pick_novel(candidates: np.ndarray, known: np.ndarray, count: int) -> list[int]:
+    """Pick `count` rows of `candidates` that represent the regions far from every `known` row.
 
-    This is greedy facility location: each pick most raises the candidates' similarity to their nearest known item. A
-    dense region with no label therefore comes before a lone outlier.
+    All rows have unit length. This is greedy facility location: each pick maximises the gain in the candidates'
+    similarity to their nearest known item. A dense unlabelled region is therefore picked before a single outlier.
     """
-    alike = candidates @ candidates.T
+    similarity = candidates @ candidates.T
     covered = (known @ candidates.T).max(axis=0, initial=0)
     picked: list[int] = []
     for _ in range(min(count, len(candidates))):
-        gains = (alike - covered).clip(0).sum(axis=1)
+        gains = (similarity - covered).clip(0).sum(axis=1)
         gains[picked] = -1
         picked.append(int(gains.argmax()))
-        covered = np.maximum(covered, alike[picked[-1]])
+        covered = np.maximum(covered, similarity[picked[-1]])
     return picked
 
 
@@ -32,10 +32,11 @@ class SampledAccuracy(NamedTuple):
 
 
 def sampled_accuracy(right: Sequence[bool], accepted_since: Sequence[int], left: int) -> SampledAccuracy:
-    """The accuracy on the `left` unlabelled items, from random ones, with the interval of Clopper and Pearson (1934).
+    """Estimate the accuracy on the `left` unlabelled items from a random sample.
 
-    Accepting predictions in bulk removes items and no errors, so the errors become a larger share of what is left.
-    A sampled item therefore counts for less, the more predictions were `accepted_since` it was drawn.
+    The interval is that of Clopper and Pearson (1934). When the user accepts predictions in bulk, correct items leave
+    the pool and the errors stay, so the error rate of the rest grows. Each sampled item is therefore weighted down by
+    the number of predictions `accepted_since` it was drawn.
     """
     size = float(sum(left / (left + accepted) for accepted in accepted_since))
     wrong = min(len(right) - sum(right), size)
@@ -50,9 +51,9 @@ def rule_out(
     classes: Sequence[str],
     rejected: Mapping[int, Collection[str]],
 ) -> tuple[list[str | None], np.ndarray]:
-    """The predictions, less the classes that a person has `rejected` for some rows.
+    """Set the probability of each row's `rejected` classes to 0, and predict the best remaining class.
 
-    The other classes keep their probabilities, since the item may be of none of them.
+    The probabilities are not renormalised, because the item may belong to none of the remaining classes.
     """
     labels, probabilities = list(labels), probabilities.copy() if rejected else probabilities
     for row, names in rejected.items():
