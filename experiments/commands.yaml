@@ -56,8 +56,9 @@ label_accuracy: experiments.label_accuracy
 label_loop: experiments.label_loop
 label_scale: experiments.label_scale words sparse
 label_names: experiments.label_names
-label_several: experiments.label_several
+label_multilabel: experiments.label_multilabel
 label_certified: experiments.label_certified
+review_simulation: experiments.review_simulation
 benchmark_steps: experiments.benchmarks smile trpn protonet
 benchmark_tables: experiments.benchmarks tables predict
 benchmark_release: experiments.benchmarks release

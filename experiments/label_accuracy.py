@@ -1,8 +1,8 @@
-"""The default labeller beside standard tools, with its calibration and its own estimate.
+"""Compare the default labeller's accuracy with standard baselines, and measure its calibration and its own estimate.
 
   python -m experiments.label_accuracy
 
-It prints Markdown. The labeller's settings were chosen on draws from seed 100 on; these are seeds 0 to 4.
+It prints Markdown. The labeller's settings were chosen on seeds from 100 up, and this uses seeds 0 to 4.
 """
 
 import warnings
@@ -23,13 +23,13 @@ from fsl.episodes.task import Task
 from fsl.labelling.views import Matrix
 from fsl.methods.graph.diffusion import Diffusion
 
-DRAWS, SHOTS, SURE = 5, (1, 5, 20), 0.95
+DRAWS, SHOTS, HIGH_CONFIDENCE = 5, (1, 5, 20), 0.95
 TOOLS = ("Regression", "On Â²X", "Spreading", "`diffusion`", "Forest")
 MEANS = ("`multiview`", *TOOLS, "Calibration error", "Estimate")
 
 
 def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
-    """In ten bins of equal width."""
+    """The expected calibration error, with ten bins of equal width."""
     return np.abs(np.bincount(np.minimum(10 * confidence, 9).astype(int), confidence - right)).sum() / len(right)
 
 
@@ -39,7 +39,7 @@ def _graph(data: Labelled) -> Graph:
 
 
 def _baselines(graph: Graph, x: Matrix, known: np.ndarray, y: np.ndarray) -> Iterator[np.ndarray]:
-    """Each one's scores for every item."""
+    """Yield each baseline's scores for every item."""
     a, rows = graph.normalised, np.flatnonzero(known)
     for hops, train in ((0, x[rows]), (2, a[rows] @ a @ x)):
         used = np.flatnonzero(abs(train).sum(axis=0))
@@ -58,7 +58,7 @@ def _baselines(graph: Graph, x: Matrix, known: np.ndarray, y: np.ndarray) -> Ite
 
 
 def _tools(name: str, data: Labelled) -> Callable[[np.ndarray], dict[str, np.ndarray]]:
-    """A function from the mask of the given labels to each baseline's scores for every item."""
+    """Return a function that maps the mask of the given labels to each baseline's scores for every item."""
     if name in TABLES:
         models = {"Regression": LogisticRegression(max_iter=1000), "Forest": RandomForestClassifier(random_state=0)}
         x = data.features
@@ -72,7 +72,7 @@ def _tools(name: str, data: Labelled) -> Callable[[np.ndarray], dict[str, np.nda
 
 def _row(data: Labelled, tools: Callable[[np.ndarray], dict[str, np.ndarray]], shots: int) -> list[str]:
     figures: dict[str, list[float]] = defaultdict(list)
-    sure, holds = [], 0
+    confident, covered = [], 0
     for seed in range(DRAWS):
         known = data.draw(shots, seed)
         labeller, truth = data.fit(known), data.truth[~known]
@@ -83,17 +83,24 @@ def _row(data: Labelled, tools: Callable[[np.ndarray], dict[str, np.ndarray]], s
             for tool, scores in tools(known).items():
                 figures[tool].append((scores[~known].argmax(axis=1) == truth).mean())
         figures["Calibration error"].append(calibration_error(confidence, right))
-        sure += right[confidence >= SURE].tolist()
+        confident += right[confidence >= HIGH_CONFIDENCE].tolist()
         if estimate := labeller.estimate_:
             figures["Estimate"].append(estimate.accuracy)
-            holds += estimate.low <= right.mean() <= estimate.high
+            covered += estimate.low <= right.mean() <= estimate.high
     cells = [f"{100 * np.mean(figures[name]):.1f}" if figures[name] else "–" for name in MEANS]
-    cells.append(f"{holds} of {DRAWS}" if figures["Estimate"] else "–")
-    return [*cells, f"{len(sure):,}", f"{100 * np.mean(sure):.1f}" if sure else "–"]
+    cells.append(f"{covered} of {DRAWS}" if figures["Estimate"] else "–")
+    return [*cells, f"{len(confident):,}", f"{100 * np.mean(confident):.1f}" if confident else "–"]
 
 
 def main() -> None:
-    header = ["Data", "Labels a class", *MEANS, "Interval holds", f"Answers at {SURE} or more", "Of those, right"]
+    header = [
+        "Data",
+        "Labels per class",
+        *MEANS,
+        "Interval holds",
+        f"Predictions at {HIGH_CONFIDENCE} or more",
+        "Of those, right",
+    ]
     print(f"| {' | '.join(header)} |\n| --- |" + " ---: |" * (len(header) - 1))
     for name, load in (SETS | TABLES).items():
         tools = _tools(name, data := load())

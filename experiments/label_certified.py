@@ -1,9 +1,9 @@
-"""How often certified answers have their precision, and how many are accepted.
+"""Measure how often certified predictions reach the requested precision, and how many are accepted.
 
   python -m experiments.label_certified
 
-Each draw has its own sample. Each 20 draws share a fit on 5 labels a class. It prints Markdown. The labeller's settings
-were chosen on fits from seed 100 on; these are seeds 0 to 9.
+It makes 10 fits with 5 labels a class, draws 20 random samples for each, and prints Markdown. The labeller's settings
+were chosen on seeds from 100 up, and this uses seeds 0 to 9.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,11 @@ FITS, SAMPLES, SIZE, PRECISIONS = 10, 20, 200, (0.9, 0.95)
 
 
 def outcomes(data: Labelled, seeds: Sequence[int]) -> dict[float, np.ndarray]:
-    """For each precision, the means of: it holds, something is accepted, the share accepted, and the most possible."""
+    """Return four mean percentages for each precision.
+
+    They are: the precision holds, anything is accepted, the items accepted, and the most that any threshold could
+    accept.
+    """
     figures: dict[float, list[list[float]]] = {precision: [] for precision in PRECISIONS}
     for seed in seeds:
         labeller, rng = data.fit(known := data.draw(5, seed)), np.random.default_rng([seed, 1])
@@ -34,8 +38,8 @@ def outcomes(data: Labelled, seeds: Sequence[int]) -> dict[float, np.ndarray]:
 
 
 def main() -> None:
-    print("| Data | Precision | Draws in which it holds | Draws that accept any | Items accepted ", end="")
-    print("| The most that any threshold accepts |\n| --- |" + " ---: |" * 5)
+    print("| Data | Precision | Samples in which it holds | Samples that accept any | Items accepted ", end="")
+    print("| Accepted by the best possible threshold |\n| --- |" + " ---: |" * 5)
     for name in ("banking77", "citeseer", "heart"):
         for precision, figures in outcomes((SETS | TABLES)[name](), range(FITS)).items():
             print(f"| {name} | {precision} | {' | '.join(f'{figure:.1f}%' for figure in figures)} |", flush=True)

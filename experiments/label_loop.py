@@ -1,4 +1,4 @@
-"""What suggestions gain, which outliers are caught, and what a refit and a new photo cost.
+"""Measure the gain from suggested labels, outlier rejection, and the time to refit and to label a new photo.
 
 python -m experiments.label_loop. It prints Markdown.
 """
@@ -30,19 +30,19 @@ def _after_rounds(data: Labelled, seed: int, suggested: bool) -> float:
 
 
 def _outliers(steel: Labelled, seed: int) -> list[float]:
-    """The shares of its own photos that keep a label, and of foreign ones and of a withheld class that get none."""
+    """Return the fraction of steel photos kept, and the fractions of other photos and of an unseen class rejected."""
     photos, known = np.array(steel_photos()), steel.draw(5, seed)
-    foreign = [min(folder.iterdir()) for folder in sorted((data_dir() / "mini_imagenet").glob("*/*/"))]
+    unrelated = [min(folder.iterdir()) for folder in sorted((data_dir() / "mini_imagenet").glob("*/*/"))]
     labeller = steel.labeller.set_params(reject=REJECT)
-    kept, given = steel.fit(known).transduction_[~known], labeller.predict(foreign)
+    kept, given = steel.fit(known).transduction_[~known], labeller.predict(unrelated)
     labeller.set_params(reject=0)
     withheld = steel.fit(known & (steel.truth != seed)).set_params(reject=REJECT).predict(photos[steel.truth == seed])
-    nothing = [float(np.mean([label is None for label in labels])) for labels in (kept, given, withheld)]
-    return [1 - nothing[0], *nothing[1:]]
+    rejected = [float(np.mean([label is None for label in labels])) for labels in (kept, given, withheld)]
+    return [1 - rejected[0], *rejected[1:]]
 
 
 def _seconds(work: Callable[[], object]) -> float:
-    """CPU time: the median of five, after one to warm up."""
+    """The median CPU time of five runs, after one warm-up run."""
     ends = [(work(), time.process_time())[1] for _ in range(6)]
     return float(np.median(np.diff(ends)))
 
@@ -54,7 +54,7 @@ def _one_photo(steel: Labelled) -> float:
         labeller = ImageLabeller.load(Path(folder, "steel.fsl"))
     backbone, rng = Pretrained(labeller.size, str(labeller.backbone)), np.random.default_rng()
 
-    def label() -> None:  # Fresh noise, which no cache has seen
+    def label() -> None:  # New random pixels each time, to bypass the cache
         labeller.predict([Image.fromarray(rng.integers(256, size=(200, 200, 3), dtype=np.uint8))])
 
     return _seconds(label) / _seconds(lambda: backbone(torch.rand(1, 3, labeller.size, labeller.size)))
@@ -88,18 +88,20 @@ def main() -> None:
         rows[f"banking77 from 2 labels a class, after {ROUNDS} rounds of {BATCH} {how} labels"] = (
             f"{accuracy:.1%} right"
         )
-    own, foreign, sister = np.mean([_outliers(steel, seed) for seed in range(6)], axis=0)
-    rows[f"steel with 5 labels a class and `reject={REJECT}`: its own photos that keep a label"] = f"{own:.1%}"
-    rows["The same: 100 photos of miniImageNet that get none"] = f"{foreign:.1%}"
-    rows["The same: photos of a withheld steel class that get none"] = f"{sister:.1%}"
-    rows["One new photo through a loaded labeller, over its backbone's time"] = f"{_one_photo(steel):.2f}"
+    own, unrelated, unseen = np.mean([_outliers(steel, seed) for seed in range(6)], axis=0)
+    rows[f"steel with 5 labels a class and `reject={REJECT}`: steel photos that are kept"] = f"{own:.1%}"
+    rows["The same: 100 miniImageNet photos that are rejected"] = f"{unrelated:.1%}"
+    rows["The same: photos of an unseen steel class that are rejected"] = f"{unseen:.1%}"
+    rows["Time to label one new photo, as a multiple of the backbone's time"] = f"{_one_photo(steel):.2f}"
     for way, labels in ((10, 100), (50, 500)):
         rows[f"A refit on 5,000 generated vectors, with {labels} labels in {way} classes"] = (
             f"{_refit(way, labels):.2f} s"
         )
     for words, what in ((False, "vectors"), (True, "texts, as words")):
         rows[f"A fit on 20,000 generated {what}, with 10,000 labels in 1,000 classes"] = f"{_many_classes(words):.0f} s"
-    print("| What | Result |\n| --- | ---: |", *(f"| {what} | {result} |" for what, result in rows.items()), sep="\n")
+    print(
+        "| Measure | Result |\n| --- | ---: |", *(f"| {what} | {result} |" for what, result in rows.items()), sep="\n"
+    )
 
 
 if __name__ == "__main__":

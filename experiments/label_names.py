@@ -1,8 +1,8 @@
-"""What the classes' names are worth, with and without examples.
+"""Measure how much class names improve the accuracy, with and without examples.
 
   python -m experiments.label_names
 
-It prints Markdown. The labeller's settings were chosen on draws from seed 100 on; these are seeds 0 to 4.
+It prints Markdown. The labeller's settings were chosen on seeds from 100 up, and this uses seeds 0 to 4.
 """
 
 import json
@@ -20,14 +20,14 @@ DRAWS, SHOTS, PHOTOS = 5, (0, 1, 5), 1000
 
 
 def cifar_photos() -> list[Any]:
-    """The first photos of each of CIFAR-FS's validation classes, in turn."""
+    """The first photos of each CIFAR-FS validation class, interleaved."""
     classes = json.loads((shipped("configs") / "splits" / "cifar_fs.json").read_bytes())["val"]
     folders = [sorted((data_dir() / "cifar100" / name).iterdir()) for name in classes]
     return [folders[i % len(folders)][i // len(folders)] for i in range(PHOTOS)]
 
 
 def accuracy(labeller: Any, numbers: np.ndarray, truth: np.ndarray, shots: int) -> float:
-    """Of a prepared labeller, in percent. The examples are drawn by their classes' `numbers`, whatever the names."""
+    """The accuracy of a prepared labeller, in percent. Examples are drawn by class number, so names do not matter."""
     data, right = Labelled(numbers, labeller, np.empty(0)), []
     for seed in range(DRAWS if shots else 1):
         known = data.draw(shots, seed)
@@ -50,7 +50,7 @@ def _rows(title: str, kind: Any, items: Any, labels: Sequence[str]) -> None:
 
 
 def main() -> None:
-    print("| Data | Names | No example | 1 example a class | 5 |\n| --- | --- | ---: | ---: | ---: |")
+    print("| Data | Names | No example | 1 example per class | 5 per class |\n| --- | --- | ---: | ---: | ---: |")
     banking = pd.read_csv(data_dir() / "own" / "banking77.csv")
     _rows("banking77", TableLabeller, banking[["text"]], banking["label"].tolist())
     for title, photos in (("CIFAR-FS's validation classes", cifar_photos()), ("steel", steel_photos())):

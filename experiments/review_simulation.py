@@ -1,4 +1,4 @@
-"""Simulated reviews of the steel photos with truthful answers: when classes come up, and whether the estimate holds.
+"""Simulate reviews of the steel photos, to measure how soon classes are found and whether the estimate is right.
 
 python -m experiments.review_simulation. It prints Markdown.
 """
@@ -22,7 +22,7 @@ DRAWS, CHECKED = 20, (20, 50, 100)
 
 
 def _review(folder: Path, unsorted: Sequence[Path], examples: Sequence[Path], seed: int) -> tuple[Review, list[str]]:
-    """A review of links to these photos, and each item's true class."""
+    """Open a review on symlinks to these photos, and return it with each item's true class."""
     for name, photos in (("unsorted", unsorted), ("examples", examples)):
         (folder / name).mkdir()
         for i, photo in enumerate(photos):
@@ -36,7 +36,7 @@ def _review(folder: Path, unsorted: Sequence[Path], examples: Sequence[Path], se
 
 
 def _answers(review: Review, truth: list[str]) -> Iterator[str]:
-    """As on the page, the next card is on show before the refit ends."""
+    """Answer each card correctly. As on the page, the next card is chosen before the refit ends."""
     queues, holding = Queues(review), None
     while cards := queues.cards("tab", holding)[1]:
         (item, asked), holding = cards[0], cards[1] if cards[1:] else None
@@ -46,12 +46,12 @@ def _answers(review: Review, truth: list[str]) -> Iterator[str]:
                 {"changes": [Change(id=review.ids[item], label=truth[item], was=None)], "asked": asked}
             ),
         )
-        review.settled()
+        review.latest_fit()
         yield truth[item]
 
 
-def from_nothing(photos: list[Path], seed: int) -> tuple[int, list[tuple[dict, float]]]:
-    """The cards until every class has come up, and the estimate and the true accuracy at each of `CHECKED`."""
+def from_no_labels(photos: list[Path], seed: int) -> tuple[int, list[tuple[dict, float]]]:
+    """Return the answers needed to find every class, and the estimated and true accuracy at each of `CHECKED`."""
     drawn = [photos[i] for i in np.random.default_rng(seed).permutation(len(photos))[:500]]
     with tempfile.TemporaryDirectory() as folder:
         review, truth = _review(Path(folder), drawn, [], seed)
@@ -65,7 +65,7 @@ def from_nothing(photos: list[Path], seed: int) -> tuple[int, list[tuple[dict, f
 
 
 def with_a_class_withheld(photos: list[Path], seed: int) -> int:
-    """The cards until it comes up, when it has 20 of 100 photos, and the others have 5 examples each."""
+    """Return the answers needed to find a class that has 20 of 100 photos, if each other class has 5 examples."""
     shuffled = [photos[i] for i in np.random.default_rng(seed).permutation(len(photos))]
     names = sorted({photo.parent.name for photo in photos})
     members = {name: [photo for photo in shuffled if photo.parent.name == name] for name in names}
@@ -79,23 +79,22 @@ def with_a_class_withheld(photos: list[Path], seed: int) -> int:
 
 
 def _spread(cards: Sequence[int]) -> str:
-    return f"median card {np.median(cards):g}, latest {max(cards)}"
+    return f"median {np.median(cards):g}, worst {max(cards)}"
 
 
 def main() -> None:
     photos = steel_photos()
     with silenced():
-        cards, scores = zip(*(from_nothing(photos, seed) for seed in range(DRAWS)), strict=True)
+        cards, scores = zip(*(from_no_labels(photos, seed) for seed in range(DRAWS)), strict=True)
         withheld = [with_a_class_withheld(photos, seed) for seed in range(DRAWS)]
-    found = f"{sum(count <= 20 for count in cards)} of {DRAWS} draws; {_spread(cards)}"
-    rows = {"From no labels, all classes come up within 20 cards": found}
+    rows = {"Answers until every class has appeared, starting with no labels": _spread(cards)}
+    rows["Answers until a class with no example appears, if it has 20 of 100 photos"] = _spread(withheld)
     for count, each in zip(CHECKED, zip(*scores, strict=True), strict=True):
         table = np.array([[*(estimate[key] for key in ("accuracy", "low", "high")), true] for estimate, true in each])
         held = ((table[:, 1] <= table[:, 3]) & (table[:, 3] <= table[:, 2])).sum()
-        means = "{:.0%} ({:.0%} to {:.0%}) for a true {:.1%}".format(*table.mean(axis=0))
-        rows[f"At {count} answers, the interval holds the truth"] = f"{held} of {DRAWS} draws; on average {means}"
-    rows["A class with no example and 20 of 100 photos comes up"] = _spread(withheld)
-    print("| What | Result |\n| --- | --- |", *(f"| {what} | {result} |" for what, result in rows.items()), sep="\n")
+        means = "mean estimate {:.0%} ({:.0%} to {:.0%}), mean true accuracy {:.1%}".format(*table.mean(axis=0))
+        rows[f"The interval contains the true accuracy after {count} answers"] = f"{held} of {DRAWS} reviews; {means}"
+    print("| Measure | Result |\n| --- | --- |", *(f"| {what} | {result} |" for what, result in rows.items()), sep="\n")
 
 
 if __name__ == "__main__":

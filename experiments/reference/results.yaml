@@ -53,14 +53,15 @@ protonet_omniglot_fp32:
   title: ProtoNet on Omniglot, in fp32
   about: Its time does not compare with that of the run in bf16, since both shared their machine.
 label_accuracy:
-  title: The labeller beside standard tools, with its calibration and its own estimate
+  title: The labeller compared with standard baselines
   about: >-
     Accuracy in percent on the unlabelled items, as the mean of 5 draws of the labels, on a CPU. On graphs, texts and
     photos, the baselines are logistic regression on own and on propagated features, label spreading and `diffusion`;
-    without edges they use each item's 10 nearest. They read every text with all-MiniLM-L6-v2, as the labeller does
+    without edges they use a 10-nearest-neighbour graph. They read every text with all-MiniLM-L6-v2, as the labeller does
     citeseer's. On the last six tables, they are scikit-learn's default logistic regression and random forest, on
-    standardised numbers and one-hot categories. The calibration error is each draw's expected one, in ten bins. The
-    last two columns pool the draws. The skewed graph is coauthor_cs's largest class and 100 nodes of each of the next
+    standardised numbers and one-hot categories. The calibration error is the expected calibration error with ten bins.
+    "Interval holds" counts the draws in which the estimate's interval contains the true accuracy. The last two columns
+    pool the draws, and count the predictions with a confidence of at least 0.95. The skewed graph is coauthor_cs's largest class and 100 nodes of each of the next
     two. [Labelling](../../../docs/labelling.md#how-well-it-does) credits the data, and
     [label_sets.py](../../label_sets.py) names its files.
 label_loop:
@@ -72,14 +73,19 @@ label_scale:
     CPU time and peak memory of whole commands, start-up included, on one core of an AMD EPYC. One row of the table in
     twenty has a label, and one node in a hundred.
 label_names:
-  title: What the classes' names are worth
+  title: Accuracy with and without class names
   about: Accuracy in percent on the unlabelled items, as the mean of 5 draws, on a CPU.
-label_several:
-  title: Several labels an item, on nlupp_banking
+label_multilabel:
+  title: Multi-label classification on nlupp_banking
   about: F1 in percent on the unlabelled items, as the mean of 5 draws, on a CPU.
 label_certified:
-  title: How often certified answers have their precision
-  about: 200 samples of 200 items, on 10 fits with 5 labels a class, on a CPU.
+  title: How often certified predictions reach their precision
+  about: 200 samples of 200 items, on 10 fits with 5 labels per class, on a CPU.
+review_simulation:
+  title: Simulated reviews of the steel photos
+  about: >-
+    A simulated user answers every item correctly, on a CPU. Each row summarises 20 reviews. The photos have six classes,
+    and a review that starts with no labels has 500 of them.
 benchmark_steps: {title: The speed of training steps and of the test}
 benchmark_tables: {title: The speed of tables and of fsl.predict}
 benchmark_release: {title: The speed of training steps beside the last release's}

@@ -1,8 +1,8 @@
-"""Several labels an item: F1 on nlupp_banking, beside the labeller's own estimate.
+"""Measure multi-label F1 on nlupp_banking, and compare it with the labeller's own estimate.
 
-  python -m experiments.label_several
+  python -m experiments.label_multilabel
 
-It prints Markdown. The labeller's settings were chosen on draws from seed 100 on; these are seeds 0 to 4.
+It prints Markdown. The labeller's settings were chosen on seeds from 100 up, and this uses seeds 0 to 4.
 """
 
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ def scores(labeller: TableLabeller, truth: list[list[str]], count: int, seeds: S
 
 
 def main() -> None:
-    print("| Random items labelled | Micro-F1 | Its estimate | Macro-F1 | Its estimate |\n|" + " ---: |" * 5)
+    print("| Random items labelled | Micro-F1 | Estimated | Macro-F1 | Estimated |\n|" + " ---: |" * 5)
     labeller, truth = prepared()
     for count in (50, 100, 200, 400):
         cells = " | ".join(f"{figure:.1f}" for figure in scores(labeller, truth, count, range(DRAWS)))
