@@ -21,18 +21,10 @@ from fsl.labelling.outliers import Gate
 from fsl.labelling.targets import as_lists
 from fsl.labelling.views import View
 
+# The attributes that depend on the labels
 FITTED = ["classes_", "transduction_", "label_distributions_", "held_out_", "estimate_", "view_weights_", "examples_"]
-FITTED += [
-    "doubtful_",
-    "thresholds_",
-    "certificate_",
-    "_model",
-    "_labels",
-    "_inductive",
-    "_outlier_gate",
-    "_labelled_vectors",
-    "_seen",
-]
+FITTED += ["doubtful_", "thresholds_", "certificate_"]
+FITTED += ["_model", "_labels", "_inductive", "_outlier_gate", "_labelled_vectors", "_seen"]
 
 
 class Core(ClassifierMixin, BaseEstimator):
