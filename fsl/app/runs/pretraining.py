@@ -40,7 +40,7 @@ def prepare_backbone(stage: Stage) -> dict[str, Any]:
         else:
             added["pretrain"], added["seconds"]["pretrain"] = pretrain(stage, encoder)
             remember(method.seen_classes, data)
-    if encoder.frozen:  # The Trainer would do this too, but within the time of training.
+    if encoder.frozen:  # Embed now. The Trainer would do it too, but its time would count as training.
         start = time.monotonic()
         data.serve(method.to(stage.ranks.device))
         for split in ("train", "val")[not method.trains :]:
@@ -53,8 +53,8 @@ def prepare_backbone(stage: Stage) -> dict[str, Any]:
 def pretrain(main: Stage, encoder: ImageEncoder) -> tuple[dict[str, Any], float]:
     """Load a backbone trained by classification into `encoder`. Returns the stage's results, and its seconds.
 
-    The stage lives in the cache, named by all that it depends on, so runs that differ only in
-    method, shots or seed share it.
+    Its folder is in the cache, named by a hash of everything that it depends on. Runs that differ only in method,
+    shots or seed therefore share it.
     """
     assert isinstance(main.data, ImageDataModule)
     main.data.check("train", "val")
@@ -87,7 +87,7 @@ def pretrain(main: Stage, encoder: ImageEncoder) -> tuple[dict[str, Any], float]
 
 
 def _pretraining_config(config: RunConfig, data: ImageDataModule) -> RunConfig:
-    """A run of the classifier. Nothing in it may depend on the method that follows."""
+    """The config of the pre-training run. It must not depend on the method that is trained afterwards."""
     tree, settings = config.plain(), config.pretrain
     assert settings is not None
     items = len(data.items("train"))

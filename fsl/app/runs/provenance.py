@@ -1,4 +1,4 @@
-"""What a run depends on beside its config and data: the user's code, files of weights, and our methods' versions."""
+"""What a run depends on besides its config and data: the user's code, files of weights, and our methods' versions."""
 
 import ast
 import hashlib
@@ -36,7 +36,7 @@ def run_identity(config: RunConfig, data_sha256: str) -> Identity:
 
 def provenance(section: str, component: Component) -> Identity:
     cls = find(section, component.target)
-    ours = [base for base in _lineage(cls) if base.__module__.startswith("fsl.")]
+    ours = [base for base in _with_bases(cls) if base.__module__.startswith("fsl.")]
     found = {
         f"{section}'s version": sum(vars(base).get("version", 1) - 1 for base in ours),
         f"{section}'s code (contents)": _code_sha256(cls),
@@ -45,23 +45,23 @@ def provenance(section: str, component: Component) -> Identity:
     return {key: value + 1 if isinstance(value, int) else value for key, value in found.items() if value}
 
 
-def _lineage(factory: Any) -> tuple[Any, ...]:
+def _with_bases(factory: Any) -> tuple[Any, ...]:
     """A class with its bases, or a function alone."""
     return getattr(factory, "__mro__", (factory,))
 
 
 def _code_sha256(cls: Any) -> str | None:
-    theirs = [base for base in _lineage(cls) if base.__module__.partition(".")[0] not in FRAMEWORKS]
-    if not theirs:
+    user_classes = [base for base in _with_bases(cls) if base.__module__.partition(".")[0] not in FRAMEWORKS]
+    if not user_classes:
         return None
     files: dict[str, str] = {}
-    for base in theirs:
+    for base in user_classes:
         _collect(base.__module__, base.__module__.partition(".")[0], files)
     if _loaded.setdefault(cls, digest(files)) != digest(files):
         raise FslError(f"The code of {cls.__name__} has changed since it was imported. Reload it, or restart Python.")
-    # A class from a notebook has no file, and one made by a function is more than its file.
-    loose = [base for base in theirs if not is_importable(f"{base.__module__}.{base.__qualname__}")]
-    return digest([files, [_described(base, set()) for base in loose]])
+    # Hash the bytecode too where a file does not define the class: in a notebook, or inside a function.
+    unimportable = [base for base in user_classes if not is_importable(f"{base.__module__}.{base.__qualname__}")]
+    return digest([files, [_described(base, set()) for base in unimportable]])
 
 
 def _collect(name: str, package: str, files: dict[str, str]) -> None:
@@ -99,7 +99,7 @@ def _imports(source: bytes, parent: str) -> list[str]:
 
 
 def _described(thing: Any, seen: set[int]) -> Any:
-    """Bytecode and constants, through the functions and classes of the same module that they use."""
+    """Its bytecode and constants, and those of the functions and classes that it uses from the same module."""
     if isinstance(thing, CodeType):
         return [thing.co_code.hex(), thing.co_names, [_described(each, seen) for each in thing.co_consts]]
     if isinstance(thing, tuple | list):
@@ -119,21 +119,21 @@ def _described(thing: Any, seen: set[int]) -> Any:
 
 
 def _weights_sha256(component: Component, cls: Any) -> str | None:
-    """Of every file or folder that an argument names, or else a hub model's revision."""
+    """A hash of every file or folder that an argument names, or else of a hub model's revision."""
     found = {}
     for name, value in component.arguments.items():
-        open_ended = not cls.__module__.startswith("fsl.") or name == "model"  # Our other texts are fixed choices.
-        if not (open_ended and isinstance(value, str) and value.strip("./")):
+        may_be_path = not cls.__module__.startswith("fsl.") or name == "model"  # Our other strings are not paths.
+        if not (may_be_path and isinstance(value, str) and value.strip("./")):
             continue
         if (path := Path(value).expanduser()).exists():
             files = (
                 [path] if path.is_file() else [p for p in sorted(path.iterdir()) if p.is_file() and p.name[0] != "."]
             )
             found[name] = _contents(tuple(files), fingerprint(files))
-        if name == "model" and Pretrained in _lineage(cls):
+        if name == "model" and Pretrained in _with_bases(cls):
             if name not in found:
                 found[name] = _revision(value, "model")
-            if model_type(value, found[name]) in PARTIAL:  # Earlier runs and features saw a part of the image.
+            if model_type(value, found[name]) in PARTIAL:  # Checkpoint format 2 read only a part of the image.
                 found["reads"] = "the whole image"
     return digest(found) if found else None
 

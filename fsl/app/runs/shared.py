@@ -17,9 +17,9 @@ def weights_sha256(method: Method) -> str:
 
 
 class SharedScores:
-    """The same weights score the same whatever the size of the pool: at step 0, or in a method that uses no pool.
+    """A cache of scores for runs that differ only in `task.train_tasks` and have the same weights.
 
-    Without a dictionary to keep them in, nothing is shared.
+    That happens at step 0, and for methods that do not train on tasks. With `known=None`, nothing is cached.
     """
 
     def __init__(self, known: dict[str, Any] | None = None) -> None:

@@ -13,20 +13,20 @@ from fsl.methods.prototypes import membership
 
 
 def tsallis_entropy(p: Tensor, alpha: float) -> Tensor:
-    """Of distributions along the second axis."""
+    """The α-entropy of distributions that lie along the second axis."""
     return (1 - (p**alpha).sum(dim=1)) / (alpha - 1)
 
 
 class AlphaTim(UnitLength):
-    """Fits class weights to each task, for the support's cross-entropy less the queries' mutual information.
+    """Fits class weights to each task, for low cross-entropy on the support and high mutual information on queries.
 
-    That information is measured by α-entropies, which press far less for balanced classes than Shannon's.
+    The mutual information uses α-entropies, which push much less towards balanced classes than Shannon's entropy does.
 
     Args:
-        alpha: by default the source's: 2 at one shot, 7 from five shots, and 5 between.
+        alpha: the order of the entropies. The default is the authors': 2 at one shot, 7 from five shots, and 5 between.
         temperature: the scale of the logits.
-        steps: steps of fitting to each task.
-        lr: the rate of the steps that fit each task.
+        steps: the number of iterations on each task.
+        lr: the learning rate of those iterations.
     """
 
     transductive = True
@@ -44,7 +44,7 @@ class AlphaTim(UnitLength):
         self.alpha, self.temperature, self.steps, self.lr = alpha, temperature, steps, lr
 
     def logits(self, weights: Tensor, x: Tensor) -> Tensor:
-        """(tasks, way, items): −½ the scaled squared distance, less a term that every class shares."""
+        """(tasks, way, items): −½ the scaled squared distance, without the term that is equal for all classes."""
         return self.temperature * (weights @ x.mT - 0.5 * (weights * weights).sum(dim=-1, keepdim=True))
 
     def objective(self, weights: Tensor, x: Tensor, labels: Tensor, alpha: float) -> Tensor:

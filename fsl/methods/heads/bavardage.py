@@ -12,22 +12,23 @@ from fsl.methods.heads.soft_kmeans import assignments, known_labels, soft_kmeans
 from fsl.methods.heads.unit_length import UnitLength
 from fsl.methods.prototypes import class_means, nearness
 
-DIRECTIONS = 256  # of the greatest spread within classes. The others are stretched by `max_scale`.
-CLASS_SIZE = 60  # The source's scatter is a sum over a class's items, and its settings are for CUB's 60.
+DIRECTIONS = 256  # Whitening uses this many principal directions. It scales all the others by `max_scale`.
+CLASS_SIZE = 60  # The authors sum the scatter over a class's items, and their settings assume CUB's 60 items.
 
 
 class Bavardage(UnitLength):
     """Soft k-means, refined by variational Bayes in a mixture of Gaussians whose proportions are inferred too.
 
-    Distances are measured after whitening by the spread within the training classes. It reads that from the first
-    data that serves it, and keeps it in its checkpoint. Without training classes, all directions count alike.
+    Distances are measured after whitening by the within-class covariance of the training classes. The head estimates
+    that from the first data module that it is used with, and keeps it in its checkpoint. Without training classes,
+    it does not whiten.
 
     Args:
         start_sharpness: the inverse temperature of the soft k-means, T_km.
-        start_steps: its steps.
-        sharpness: the precision of the Gaussians, T_vb. The source's 4 suits CUB's well separated classes. Where
+        start_steps: the number of soft k-means iterations.
+        sharpness: the precision of the Gaussians, T_vb. The authors' 4 suits CUB's well separated classes. Where
             classes overlap, it lets one of them take every query.
-        steps: steps of fitting to each task.
+        steps: the number of iterations on each task.
         max_scale: the most that whitening stretches a direction, s_max.
         share_prior: the Dirichlet prior on the classes' proportions, α₀. A large one expects balanced queries.
         centre_prior: how many items' worth of weight pulls each centre to the origin, β₀.
@@ -61,8 +62,8 @@ class Bavardage(UnitLength):
         return not self.directions.any()
 
     def study(self, x: Tensor, labels: Tensor) -> None:
-        """Take the spread within classes from embeddings (items, dim), whose labels count from 0."""
-        x, labels = x.cpu(), labels.cpu()  # The same random draws on every device.
+        """Estimate the within-class covariance from embeddings (items, dim) and their labels, which start at 0."""
+        x, labels = x.cpu(), labels.cpu()  # The randomised SVD then gives the same result on every device.
         residuals = x - class_means(x, labels, int(labels.max()) + 1)[labels]
         rank = min(len(x), len(self.scatter))
         with torch.random.fork_rng(devices=[]):
@@ -79,11 +80,11 @@ class Bavardage(UnitLength):
         logits = soft_kmeans(x, known, self.start_sharpness, self.start_steps)
         x, shots = self.whiten(x), known.sum(dim=2, keepdim=True)
         for _ in range(self.steps):
-            shares = assignments(logits, known)
-            counts = shares.sum(dim=2, keepdim=True)
-            certainty = counts + self.centre_prior
+            responsibilities = assignments(logits, known)
+            counts = responsibilities.sum(dim=2, keepdim=True)
+            precision = counts + self.centre_prior
             # The paper projects onto the way − 1 dimensions between the centres. What lies outside them is equally
             # far from every centre, so leaving it in changes no probability.
-            fit = self.sharpness / 2 * nearness(x, shares @ x / certainty).mT
-            logits = fit + (counts - shots + self.share_prior).digamma() - (task.way - 1) / (2 * certainty)
+            fit = self.sharpness / 2 * nearness(x, responsibilities @ x / precision).mT
+            logits = fit + (counts - shots + self.share_prior).digamma() - (task.way - 1) / (2 * precision)
         return logits.mT[:, task.support.shape[1] :]

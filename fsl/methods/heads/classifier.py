@@ -10,7 +10,7 @@ from fsl.methods.prototypes import prototype_logits
 
 
 class Classifier(Method):
-    """Trains a linear head, but answers by nearest mean, so that validation measures transfer to new classes."""
+    """Trains a linear head, but predicts by nearest mean, so that validation measures transfer to new classes."""
 
     @checked
     def __init__(self, encoder: nn.Module, classes: int, label_smoothing: float) -> None:

@@ -12,7 +12,7 @@ from fsl.episodes.task import Task
 from fsl.methods.heads.pairs import LearnedMetric, NormedMlp, PairwiseMethod, graphs_of_one_query, node_labels
 from fsl.methods.prototypes import membership
 
-ASSUMED_QUERIES = 5  # Each has a graph of its own, which multiplies the memory.
+ASSUMED_QUERIES = 5  # For the memory estimate: each query has its own graph.
 
 
 class Gnn(PairwiseMethod):
@@ -22,9 +22,9 @@ class Gnn(PairwiseMethod):
     each node. The last layer's output at the query is its logits.
 
     Args:
-        transductive: put all the queries in one graph, rather than one in each as the source does.
-        width: the width of a layer.
-        layers: layers of the network that relates an episode's items.
+        transductive: put all the queries in one graph, where the authors give each query its own.
+        width: the width of the hidden layers.
+        layers: the number of graph layers.
     """
 
     sees = ("class_order",)
@@ -49,7 +49,7 @@ class Gnn(PairwiseMethod):
         return max(1, super().tasks_at_once(items) // (1 if self.transductive else ASSUMED_QUERIES))
 
     def gather(self, layer: int, x: Tensor) -> Tensor:
-        """Each node beside the weighted mean of the others: the operators I and A of the convolution."""
+        """Each node concatenated with the weighted mean of the others: the operators I and A of the convolution."""
         itself = torch.eye(x.shape[1], dtype=torch.bool, device=x.device)
         adjacency = self.metrics[layer](x).masked_fill(itself, -torch.inf).softmax(dim=-1)
         return torch.cat([x, adjacency @ x], dim=-1)

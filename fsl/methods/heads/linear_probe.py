@@ -14,12 +14,12 @@ from fsl.methods.prototypes import membership
 class LinearProbe(UnitLength):
     """Multinomial logistic regression on each task's support, with scikit-learn's objective.
 
-    All tasks are solved together, by Nesterov's method. The weights are a combination of the support's vectors, so a
-    step costs the same at any width.
+    All tasks are solved together, by Nesterov's method. The weights are a combination of the support's vectors, so the
+    cost of an iteration does not depend on their dimension.
 
     Args:
         penalty: the weight of ½‖W‖² beside the support's summed cross-entropy. It is scikit-learn's 1 / C.
-        steps: steps of fitting to each task.
+        steps: the number of iterations on each task.
     """
 
     @checked
@@ -31,11 +31,11 @@ class LinearProbe(UnitLength):
         labels = membership(task.support_labels, task.way).mT
         labelled = labels.sum(dim=1, keepdim=True)
         count = labelled.sum(dim=2, keepdim=True)
-        # The bias has no penalty, so centring changes no answer. It lets the bias and the weights each have a rate.
+        # The bias has no penalty, so centring changes no prediction. It lets bias and weights have separate step sizes.
         mean = labelled @ task.support / count
         support = (task.support - mean) * labelled.mT
         gram = support @ support.mT
-        rate = 1 / (self.penalty + gram.norm(dim=(1, 2), keepdim=True) / 2)  # over a bound on the curvature
+        rate = 1 / (self.penalty + gram.norm(dim=(1, 2), keepdim=True) / 2)  # 1 / a bound on the curvature
 
         def step(mix: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
             errors = bias.baddbmm(mix, gram).softmax(dim=1) * labelled - labels

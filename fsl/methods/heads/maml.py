@@ -14,13 +14,13 @@ from fsl.methods.inner_loop import adapt_linear, support_products, vector_produc
 
 
 class Maml(Method):
-    """Learns the start of a linear classifier from which a few steps on a task's support do well.
+    """Learns initial weights for a linear classifier, which a few gradient steps then adapt to each task's support.
 
     Args:
-        graph: an encoder, which may also be given as `encoder`; or a graph, which stands for its raw features. An
-            encoder trains but does not adapt. Its vectors are brought to unit length, which suits `inner_lr`.
-        inner_steps: the inner loop's steps.
-        inner_lr: the rate at which the inner loop adapts to a support.
+        graph: an encoder, which may also be passed as `encoder`, or a graph, whose raw features are then used. An
+            encoder is trained in the outer loop only. Its vectors are L2-normalised, which `inner_lr` assumes.
+        inner_steps: the number of gradient steps in the inner loop.
+        inner_lr: the learning rate of the inner loop.
         second_order: differentiate through the inner loop, as published.
     """
 

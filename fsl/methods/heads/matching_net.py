@@ -16,7 +16,7 @@ class MatchingNet(Method):
 
     As in easyfsl, only the supports are normalised, so a query's length sets how sharply it attends. The paper's
     optional full context embeddings are left out: their LSTM makes an answer depend on the support's order.
-    A frozen encoder cannot learn, so a square linear map after it does, starting from the identity.
+    On a frozen encoder, the head trains a square linear map of the features, initialised to the identity.
     """
 
     @checked

@@ -1,6 +1,6 @@
 """Lee et al., "Set-based Meta-Interpolation for Few-Task Meta-Learning", NeurIPS 2022.
 
-No code of it was found. Only its outline is confirmed; every width, rate and schedule here is our choice.
+We found no code by its authors, and could confirm only its outline. Every width, rate and schedule here is our choice.
 """
 
 from typing import Any
@@ -30,6 +30,7 @@ class Attention(nn.Module):
 
     def __init__(self, dim: int, dropout: float) -> None:
         super().__init__()
+        # The projections to queries, to keys and values, and to the output. Checkpoints store these names.
         self.ask, self.offer, self.out = nn.Linear(dim, dim), nn.Linear(dim, 2 * dim), nn.Linear(dim, dim)
         self.dropout, width = nn.Dropout(dropout), dim // HEADS
         self.register_buffer(
@@ -39,14 +40,14 @@ class Attention(nn.Module):
     def forward(self, x: Tensor, members: Tensor) -> Tensor:
         """(n, sets, dim) attends to (m, sets, dim). With the few members outermost, every operation vectorises."""
         (to_keys, to_values), (key_bias, value_bias) = self.offer.weight.chunk(2), self.offer.bias.chunk(2)
-        read = F.linear(members, to_values, value_bias)
-        if len(members) > 1:  # With one member there is nothing to weigh.
-            # Each column gets its head's score. An axis of heads, four wide, would fill no vector register.
+        values = F.linear(members, to_values, value_bias)
+        if len(members) > 1:  # A single member always has attention weight 1.
+            # Repeat each head's score in its columns. A separate axis of four heads would vectorise badly.
             scores = (self.ask(x) * F.linear(members, to_keys, key_bias).unsqueeze(1)) @ self.same_head
-            read = (scores.softmax(dim=0) * read.unsqueeze(1)).sum(dim=0)
-        x = x + read
-        kept = self.dropout(x.new_ones(x.shape[1], len(x), x.shape[2])).transpose(0, 1)  # drawn set by set
-        return x.addcmul(self.out(x).relu(), kept.contiguous())
+            values = (scores.softmax(dim=0) * values.unsqueeze(1)).sum(dim=0)
+        x = x + values
+        mask = self.dropout(x.new_ones(x.shape[1], len(x), x.shape[2])).transpose(0, 1)  # drawn set by set
+        return x.addcmul(self.out(x).relu(), mask.contiguous())
 
 
 class SetFunction(nn.Module):
@@ -71,15 +72,15 @@ class MetaInter(Method):
     tasks, through an implicit gradient. So this method sees more labels than the others do.
 
     Args:
-        graph: an encoder, which may also be given as `encoder`, and whose vectors are mapped to the width `hidden`; or
-            a graph, which stands for a two-hop `Sgc` of that width.
-        lr: the optimiser's rate, which the implicit gradient needs.
+        graph: an encoder, which may also be passed as `encoder`. Its vectors are mapped to the width `hidden`. Given a
+            graph, the head builds a two-hop `Sgc` of that width on it.
+        lr: the optimiser's learning rate, which the implicit gradient needs.
         hidden: the width of the embedding.
         dropout: the dropout rate.
-        outer_every: the steps between two outer steps.
-        outer_tasks: validation tasks in each outer step.
+        outer_every: the number of training steps between two outer steps.
+        outer_tasks: the number of validation tasks in each outer step.
         outer_lr: the outer step's learning rate.
-        neumann_steps: terms of the series that stands for the inverse Hessian.
+        neumann_steps: the number of terms of the Neumann series that approximates the inverse Hessian.
     """
 
     leaves_weights_unused = True
@@ -146,19 +147,19 @@ class MetaInter(Method):
         return self.outer_tasks if (step + 1) % self.outer_every == 0 else 0
 
     def outer_loss(self, task: Task, query_labels: Tensor, held_out: Task, held_out_labels: Tensor) -> Tensor:
-        """Zero, with the hypergradient as its gradient in ω."""
+        """A term whose value is zero and whose gradient in ω is the hypergradient."""
         theta, omega = self.theta, [*self.phi.parameters()]
         inner = torch.stack([*self.training_losses(task.map(self.embed), query_labels, {}).values()]).sum()
-        slope = torch.autograd.grad(inner, theta, create_graph=True)
+        inner_gradient = torch.autograd.grad(inner, theta, create_graph=True)
         outer = cross_entropy(self.predict(held_out), held_out_labels)
         both = torch.autograd.grad(outer, theta + omega, materialize_grads=True)
 
         # H⁻¹v by the first terms of its Neumann series, η Σ (I − ηH)ʲ v.
         term = total = list(both[: len(theta)])
         for _ in range(self.neumann_steps):
-            curvature = torch.autograd.grad(slope, theta, term, retain_graph=True, materialize_grads=True)
+            curvature = torch.autograd.grad(inner_gradient, theta, term, retain_graph=True, materialize_grads=True)
             term = [v - self.lr * hv for v, hv in zip(term, curvature, strict=True)]
             total = [a + b for a, b in zip(total, term, strict=True)]
-        indirect = torch.autograd.grad(slope, omega, [self.lr * p for p in total], materialize_grads=True)
+        indirect = torch.autograd.grad(inner_gradient, omega, [self.lr * p for p in total], materialize_grads=True)
         parts = zip(omega, both[len(theta) :], indirect, strict=True)
         return torch.stack([((w - w.detach()) * (direct - through)).sum() for w, direct, through in parts]).sum()

@@ -14,13 +14,13 @@ from fsl.methods.prototypes import membership
 
 
 class MetaMix(ProtoNet):
-    """Adds queries that mix a real query with a support node of any class, under a mixture of their labels.
+    """Adds queries that mix a real query with a support item of any class, under a mixture of their labels.
 
     The prototypes come from the real support, and no second task is involved.
 
     Args:
-        graph: an encoder, which may also be given as `encoder`; or a graph, which stands for a two-hop `Sgc` that is
-            `hidden` wide.
+        graph: an encoder, which may also be passed as `encoder`. Given a graph, the head builds a two-hop `Sgc` of
+            width `hidden` on it.
         concentration: both parameters of the Beta distribution of mixup's λ.
     """
 
@@ -44,7 +44,7 @@ class MetaMix(ProtoNet):
         return cross_entropy(self(mixed), targets)
 
     def loss(self, task: Task, query_labels: Tensor) -> dict[str, Tensor]:
-        shape, device = task.items.shape[:2], query_labels.device  # as many new nodes as the task has
+        shape, device = task.items.shape[:2], query_labels.device  # one mixed query for each item of the task
         queries, supports = (
             real.pick(torch.randint(real.x.shape[1], shape, device=device))
             for real in (Samples(task.query, query_labels), Samples(task.support, task.support_labels))

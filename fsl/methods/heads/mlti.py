@@ -13,7 +13,7 @@ from fsl.methods.mixing import Samples, beta, mix, permutations
 
 
 def interpolate(task: Task, query_labels: Tensor, partner: Tensor, sigma: Tensor, lam: Tensor) -> tuple[Task, Tensor]:
-    """Class k of task t, place by place, with class sigma[t, k] of task partner[t]. Each pair is a new class."""
+    """Mix class k of task t, item by item, with class sigma[t, k] of task partner[t]. Each pair is a new class."""
 
     def mixed(samples: Samples) -> Samples:
         x, labels = samples.in_class_order()
@@ -25,12 +25,12 @@ def interpolate(task: Task, query_labels: Tensor, partner: Tensor, sigma: Tensor
 
 
 class Mlti(ProtoNet):
-    """Trains on interpolated tasks in place of the real ones. A coin decides whether a task mixes with the
-    next, or with itself under another order of its classes.
+    """Trains on interpolated tasks in place of the real ones. With equal probability, a task is mixed with
+    the next task of the batch, or with itself after a shuffle of its classes.
 
     Args:
-        graph: an encoder, which may also be given as `encoder`; or a graph, which stands for a two-hop `Sgc` that is
-            `hidden` wide.
+        graph: an encoder, which may also be passed as `encoder`. Given a graph, the head builds a two-hop `Sgc` of
+            width `hidden` on it.
         concentration: both parameters of the Beta distribution of mixup's λ.
         real_tasks: also train on the real tasks.
     """

@@ -13,14 +13,14 @@ from fsl.methods.base import Method
 
 
 class PairwiseMethod(Method):
-    """One whose memory grows with the square of an episode's size."""
+    """A method whose memory grows with the square of an episode's size."""
 
     def tasks_at_once(self, items: int) -> int:
         return max(1, 2**14 // items**2)
 
 
 def node_labels(task: Task) -> Tensor:
-    """The label of every support and query, as far as a method may know it: (tasks, nodes)."""
+    """The label of every support and query, with queries marked as unlabelled: (tasks, nodes)."""
     return F.pad(task.support_labels, (0, task.query.shape[1]), value=UNLABELLED)
 
 

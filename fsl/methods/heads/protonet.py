@@ -15,11 +15,11 @@ from fsl.methods.prototypes import prototype_logits
 class ProtoNet(Method):
     """The encoder learns an embedding in which queries lie nearest their own class's mean.
 
-    A frozen encoder cannot learn, so a square linear map after it does, starting from a scaled identity.
+    On a frozen encoder, the head trains a square linear map of the features, initialised to a scaled identity.
 
     Args:
-        graph: an encoder, which may also be given as `encoder`; or a graph, which stands for an `Sgc` that is `hidden`
-            wide. With no `hops`, as in SMILE's tables, that is one affine map of the raw features.
+        graph: an encoder, which may also be passed as `encoder`. Given a graph, the head builds an `Sgc` of width
+            `hidden` on it. With `hops=0`, as in SMILE's tables, that is one affine map of the raw features.
         hidden: the width of the embedding.
     """
 

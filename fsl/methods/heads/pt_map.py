@@ -11,7 +11,7 @@ from fsl.episodes.task import Task
 from fsl.methods.base import TrainingFree
 from fsl.methods.prototypes import membership, squared_distances, weighted_means
 
-WIDE = 4096  # dimensions, from which a task is quicker to solve in the span of its items
+WIDE = 4096  # From this many dimensions, it is faster to solve a task in the span of its items.
 
 
 def in_own_span(x: Tensor) -> Tensor:
@@ -33,14 +33,14 @@ class PtMap(TrainingFree):
     """A power transform makes the features more nearly Gaussian. Optimal transport then assigns the queries
     to class centres, in equal numbers, and the centres move towards what they were assigned.
 
-    It assumes balanced queries, and suffers when they are not.
+    It assumes balanced queries, and its accuracy falls on unbalanced ones.
 
     Args:
         power: the exponent of the power transform.
         sharpness: the inverse temperature of the soft assignments.
-        rate: how far a centre moves at each step.
-        steps: steps of fitting to each task.
-        sinkhorn_rounds: rounds of Sinkhorn's scaling at each step.
+        rate: the fraction of the way that a centre moves towards its new estimate in each iteration.
+        steps: the number of iterations on each task.
+        sinkhorn_rounds: the number of Sinkhorn normalisations in each iteration.
     """
 
     transductive = True
@@ -60,7 +60,7 @@ class PtMap(TrainingFree):
         self.steps, self.sinkhorn_rounds = steps, sinkhorn_rounds
 
     def embed(self, items: Tensor) -> Tensor:
-        # The source expects non-negative features. Others keep their sign.
+        # The paper assumes non-negative features. For negative ones, transform the magnitude and keep the sign.
         features = self.encoder(items)
         return F.normalize(features.sign() * features.abs() ** self.power, dim=-1)
 

@@ -18,7 +18,7 @@ def known_labels(task: Task) -> Tensor:
 
 
 def assignments(logits: Tensor, known: Tensor) -> Tensor:
-    """Each item's share in each class, (tasks, way, items). A labelled item keeps its label."""
+    """Soft assignments of items to classes, (tasks, way, items). A labelled item keeps its label."""
     return known + (1 - known.sum(dim=1, keepdim=True)) * logits.softmax(dim=1)
 
 
@@ -31,13 +31,13 @@ def soft_kmeans(x: Tensor, known: Tensor, sharpness: float, steps: int) -> Tenso
 
 
 class SoftKMeans(UnitLength):
-    """Class centres start at the support's means, and move to the mean of the support and their share of the queries.
+    """Class centres start at the support's means. Each iteration assigns the queries softly and recomputes them.
 
-    Nothing asks for balanced classes. Unlabelled supports take part as the queries do.
+    It does not assume balanced classes. Unlabelled supports are assigned like the queries.
 
     Args:
         sharpness: the inverse temperature of the soft assignments.
-        steps: steps of fitting to each task.
+        steps: the number of iterations on each task.
     """
 
     transductive = True

@@ -1,4 +1,4 @@
-"""Our head for TRPN, in which all the queries' slots share their weights."""
+"""Our head for TRPN, which applies the same weights to every query."""
 
 import torch
 import torch.nn.functional as F
@@ -7,18 +7,18 @@ from torch import Tensor, nn
 from fsl.episodes.episodes import UNLABELLED
 from fsl.methods.heads.pairs import mlp, relations
 
-SCALE = 4.0  # brings the cosines between centred features to about unit spread
+SCALE = 4.0  # gives the cosines between centred features a standard deviation of about 1
 ROUNDS = 2
 
 
-def likeness(g: Tensor) -> Tensor:
-    """(tasks, nodes, dim) → (tasks, nodes, nodes)."""
+def cosines(g: Tensor) -> Tensor:
+    """Scaled cosine similarities: (tasks, nodes, dim) → (tasks, nodes, nodes)."""
     g = F.normalize(g, dim=-1)
     return SCALE * g @ g.mT
 
 
 class SlotLinear(nn.Module):
-    """On (..., queries, width): a map of each slot's own vector, plus a map of the mean over the slots."""
+    """A permutation-equivariant layer on (..., slots, width): a linear map of each slot, plus one of their mean."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
@@ -43,20 +43,20 @@ class TiedHead(nn.Module):
         self.rounds = nn.ModuleList(SlotLinear(3 * width, width) for _ in range(ROUNDS))
         self.scorer = nn.Sequential(SlotLinear(width, last), nn.ReLU(), nn.Linear(last, 1))
 
-    def nodes(self, alike: Tensor, labels: Tensor, queries: int) -> Tensor:
-        """(tasks, nodes, queries, 3): the pair's likeness, and of its dominant sample, the tightness and the role.
+    def nodes(self, similarity: Tensor, labels: Tensor, queries: int) -> Tensor:
+        """(tasks, nodes, queries, 3): the pair's cosine, the dominant sample's tightness, and whether it is labelled.
 
-        Tightness is the mean likeness to its class's examples. A loose class is less like even its own queries.
+        Tightness is the mean cosine to the supports of its class. A diffuse class is less similar to its queries too.
         """
         same = relations(labels)[1]
-        tightness = (alike * same).sum(dim=-1, keepdim=True) / same.sum(dim=-1, keepdim=True).clamp_min(1)
-        labelled = (labels != UNLABELLED).unsqueeze(-1).to(alike.dtype)
-        return torch.stack(torch.broadcast_tensors(alike[..., -queries:], tightness, labelled), dim=-1)
+        tightness = (similarity * same).sum(dim=-1, keepdim=True) / same.sum(dim=-1, keepdim=True).clamp_min(1)
+        labelled = (labels != UNLABELLED).unsqueeze(-1).to(similarity.dtype)
+        return torch.stack(torch.broadcast_tensors(similarity[..., -queries:], tightness, labelled), dim=-1)
 
     def forward(self, a: Tensor, nodes: Tensor, supports: int) -> Tensor:
         """Logits, (tasks, queries, nodes), from A′ and the relational nodes, of which the support's come first."""
         v, sides = self.start(nodes), (slice(supports), slice(supports, None))
-        # Each side's edges are averaged apart, or many queries would drown the support.
+        # Average the support's and the queries' edges separately, or many queries would outweigh the support.
         edges = [a[..., side] / (a[..., side].abs().sum(dim=-1, keepdim=True) + 1e-6) for side in sides]
         for layer in self.rounds:
             spread = [(each @ v[:, side].flatten(2)).view_as(v) for each, side in zip(edges, sides, strict=True)]

@@ -11,18 +11,18 @@ from fsl.methods.prototypes import membership
 
 
 class Tim(UnitLength):
-    """Fits class weights to each task, for the support's cross-entropy less the queries' mutual information.
+    """Fits class weights to each task, for low cross-entropy on the support and high mutual information on queries.
 
-    That information rewards confident answers and balanced classes, so it suffers when the queries are not balanced.
+    Mutual information rewards confident predictions and balanced classes, so accuracy falls on unbalanced queries.
     The logits are cosines, as in easyfsl, where the paper has squared distances.
 
     Args:
         temperature: the scale of the logits.
-        steps: steps of fitting to each task.
-        lr: the rate of the steps that fit each task.
+        steps: the number of iterations on each task.
+        lr: the learning rate of those iterations.
         support_weight: the weight of the support's cross-entropy.
-        balance_weight: the weight of the entropy of the queries' mean answer, which is raised.
-        confidence_weight: the weight of the mean entropy of the queries' answers, which is lowered.
+        balance_weight: the weight of the marginal entropy of the predictions, which is maximised.
+        confidence_weight: the weight of their conditional entropy, which is minimised.
     """
 
     transductive = True
@@ -52,9 +52,9 @@ class Tim(UnitLength):
         support, query = self.logits(weights, x).log_softmax(dim=1).tensor_split([labels.shape[2]], dim=2)
         fit = -(labels * support).sum(dim=(1, 2)) / labels.sum(dim=(1, 2))
         p = query.exp()
-        shares = p.mean(dim=2).clamp_min(1e-12)
-        balance, doubt = -(shares * shares.log()).sum(dim=1), -(p * query).sum(dim=1).mean(dim=1)
-        return (self.support_weight * fit - self.balance_weight * balance + self.confidence_weight * doubt).sum()
+        proportions = p.mean(dim=2).clamp_min(1e-12)
+        marginal, conditional = -(proportions * proportions.log()).sum(dim=1), -(p * query).sum(dim=1).mean(dim=1)
+        return (self.support_weight * fit - self.balance_weight * marginal + self.confidence_weight * conditional).sum()
 
     def forward(self, task: Task) -> Tensor:
         x, labels = task.items.detach(), membership(task.support_labels, task.way).mT

@@ -18,12 +18,12 @@ class Tpn(Method):
     """Spreads the support's labels over a graph of the episode's items, in closed form: (I − αS)⁻¹Y.
 
     An edge is a Gaussian of the distance between two items, each divided by a length scale that a small network gives
-    it. The source's network reads a feature map. This one reads the vector, and its scales are positive.
+    it. The authors' network reads a feature map. Ours reads the embedding, and its scales are always positive.
 
     Args:
-        neighbours: the edges that each item keeps, counting the one to itself.
+        neighbours: how many nearest neighbours each item is linked to, counting itself.
         alpha: how far the labels spread.
-        width: the width of a layer.
+        width: the width of the hidden layers.
     """
 
     transductive = True
@@ -54,7 +54,7 @@ class Tpn(Method):
             edges = (-distances / 2).exp() * (near | near.mT)
             scale = edges.sum(dim=2, keepdim=True).clamp_min(1e-12).rsqrt()
             system = torch.eye(x.shape[1], device=x.device) - self.alpha * scale * edges * scale.mT
-            return torch.linalg.solve_ex(system, known_labels(task).mT).result  # `solve` would make a GPU wait.
+            return torch.linalg.solve_ex(system, known_labels(task).mT).result  # `solve` would sync with a GPU.
 
     def forward(self, task: Task) -> Tensor:
         return self.propagate(task)[:, task.support.shape[1] :]

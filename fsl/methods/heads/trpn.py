@@ -13,7 +13,7 @@ from fsl.data.graphs.graph import Graph
 from fsl.episodes.task import Task
 from fsl.errors import FslError, term
 from fsl.methods.heads.pairs import PairwiseMethod, masked_mean, mlp, node_labels, relations
-from fsl.methods.heads.tied import TiedHead, likeness
+from fsl.methods.heads.tied import TiedHead, cosines
 from fsl.methods.prototypes import class_means
 
 
@@ -49,8 +49,8 @@ class Trpn(PairwiseMethod):
     """Each node of a graph is the relation of one image, its dominant sample, to the queries.
 
     One layer of propagation mixes these relations: supports of one class add theirs, and supports of
-    different classes subtract what they have in common. A scorer then reads from each node the chance
-    that its dominant sample shares each query's class, and the supports vote.
+    different classes subtract what they have in common. A scorer then reads from each node the probability
+    that its dominant sample shares each query's class, and the supports vote with those probabilities.
 
     Args:
         queries: Q, the queries of a training episode. It fixes the transductive scorer's width, unless `tied`.
@@ -58,15 +58,16 @@ class Trpn(PairwiseMethod):
         phi_loss: λ, the weight of φ's loss, which covers the pairs named by `phi_pairs`.
         tied: use our `TiedHead` in place of the paper's, on the same graph and with the same loss and vote.
         transductive: if false, each query has a graph of its own, as in §2.2.
-        relational_nodes: if false, the nodes are the items' own embeddings (our reading of Fig. 2).
+        relational_nodes: if false, the nodes are the items' own embeddings (our reading of the paper's Fig. 2).
         pseudo_nodes: if false, only the support has nodes.
         uniqueness: if false, A is 0 between supports of different classes (our reading).
         phi_hidden: the widths of φ's two hidden layers.
         scorer_hidden: the widths of the scorer's two hidden layers. The tied head's nodes are as wide as the first.
         phi_pairs: the pairs in φ's loss: "all" as in the authors' code, or "support" as in the paper's prose.
+        self_pairs: whether the losses also cover each item paired with itself, as in the authors' code.
     """
 
-    training_settings = ("phi_loss", "phi_pairs")
+    training_settings = ("phi_loss", "phi_pairs", "self_pairs")
 
     @checked
     def __init__(
@@ -83,6 +84,7 @@ class Trpn(PairwiseMethod):
         phi_loss: NonNegativeFloat = 1.0,
         phi_pairs: Literal["all", "support"] = "all",
         tied: bool = False,
+        self_pairs: bool = True,
     ) -> None:
         super().__init__(encoder)
         if not (transductive or relational_nodes):
@@ -91,14 +93,15 @@ class Trpn(PairwiseMethod):
         if tied and not (transductive and relational_nodes):
             other = term("relational_nodes=False" if transductive else "transductive=False", "method")
             raise FslError(
-                f"{term('tied=True', 'method')} ties the queries' slots, and {other} has none. Change one of them."
+                f"{term('tied=True', 'method')} shares weights among the queries of a relational node, "
+                f"and {other} has no such nodes. Change one of them."
             )
         if queries is None and not tied:
             raise TypeError("The paper's head needs `queries`, the number in a training episode.")
         self.tied, self.queries = tied, None if tied else queries
         self.transductive, self.normalised = transductive, adjacency == "normalised"
         self.relational_nodes, self.pseudo_nodes, self.uniqueness = relational_nodes, pseudo_nodes, uniqueness
-        self.phi_loss, self.phi_pairs = phi_loss, phi_pairs
+        self.phi_loss, self.phi_pairs, self.self_pairs = phi_loss, phi_pairs, self_pairs
         if self.queries is None:
             self.head = TiedHead(phi_hidden, scorer_hidden)
             return
@@ -106,7 +109,7 @@ class Trpn(PairwiseMethod):
         dim = self.encoder.dim
         width = dim * (1 + (self.queries if transductive else 1)) if relational_nodes else dim
         self.phi = PairMlp(dim, phi_hidden)
-        self.propagation = nn.Linear(width, width)  # Its default start is uniform on ±1/√width, as TRPN's is.
+        self.propagation = nn.Linear(width, width)  # PyTorch initialises it on ±1/√width, as the authors do.
         if not relational_nodes:
             self.pair_scorer = PairMlp(dim, phi_hidden)
         elif transductive:
@@ -134,9 +137,9 @@ class Trpn(PairwiseMethod):
         g, labels, supports = task.items, node_labels(task), task.support.shape[1]
         n = g.shape[1] if self.pseudo_nodes else supports
         if self.tied:
-            alike = likeness(g)
-            phi = self.head.phi(alike.unsqueeze(-1)).squeeze(-1)
-            nodes = self.head.nodes(alike, labels, task.query.shape[1])[:, :n]
+            similarity = cosines(g)
+            phi = self.head.phi(similarity.unsqueeze(-1)).squeeze(-1)
+            nodes = self.head.nodes(similarity, labels, task.query.shape[1])[:, :n]
             return Relations(phi, self.head(self.adjacency(phi[:, :n, :n], labels[:, :n]), nodes, supports))
         phi = self.phi.all_pairs(g, g)
 
@@ -160,7 +163,7 @@ class Trpn(PairwiseMethod):
         return torch.cat([nodes, index[supports:, None]], dim=1) if self.pseudo_nodes else nodes
 
     def in_groups(self, task: Task) -> Task:
-        """A task for each group of Q queries, the last of them filled with repeats. The tied head needs none."""
+        """Split the queries into tasks of Q, and pad the last with repeats. The tied head takes them all at once."""
         if self.queries is None:
             return task
         tasks, queries = task.query.shape[:2]
@@ -176,8 +179,8 @@ class Trpn(PairwiseMethod):
     def forward(self, task: Task) -> Tensor:
         """The log of the vote. It is a mean over each class's labelled support, so shots may be unequal."""
         (tasks, queries), grouped = task.query.shape[:2], self.in_groups(task)
-        chances = self.relate(grouped).scores[..., : task.support.shape[1]].float().sigmoid()
-        votes = class_means(chances.mT, grouped.support_labels, task.way).mT
+        probabilities = self.relate(grouped).scores[..., : task.support.shape[1]].float().sigmoid()
+        votes = class_means(probabilities.mT, grouped.support_labels, task.way).mT
         return votes.reshape(tasks, -1, task.way)[:, :queries].clamp_min(1e-30).log()
 
     def loss(self, task: Task, query_labels: Tensor) -> dict[str, Tensor]:
@@ -188,7 +191,9 @@ class Trpn(PairwiseMethod):
         phi, scores = self.relate(task)
         supports = task.support.shape[1]
         truth = torch.cat([task.support_labels, query_labels], dim=1)
-        known, same = relations(truth)  # Pairs with an unlabelled support are not known, and count nowhere.
+        known, same = relations(truth)  # Pairs with an unlabelled support are left out of both losses.
+        if not self.self_pairs:
+            known = known & ~torch.eye(known.shape[1], dtype=torch.bool, device=known.device)
 
         def binary_loss(logits: Tensor, pairs: tuple[slice | Tensor, ...]) -> Tensor:
             errors = F.binary_cross_entropy_with_logits(logits, same[pairs].float(), reduction="none")
@@ -202,8 +207,8 @@ class Trpn(PairwiseMethod):
                 torch.arange(supports, truth.shape[1], device=truth.device).unsqueeze(1),
                 self._nodes_per_query(task),
             )
-        taught = every if self.phi_pairs == "all" else slice(supports)
+        in_phi_loss = every if self.phi_pairs == "all" else slice(supports)
         return {
             "nodes": binary_loss(scores, scored),
-            "phi": self.phi_loss * binary_loss(phi[:, taught, taught], (every, taught, taught)),
+            "phi": self.phi_loss * binary_loss(phi[:, in_phi_loss, in_phi_loss], (every, in_phi_loss, in_phi_loss)),
         }

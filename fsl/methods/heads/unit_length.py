@@ -1,4 +1,4 @@
-"""What the heads that fit each task on vectors of unit length share."""
+"""Code shared by the training-free heads that work on L2-normalised vectors."""
 
 from collections.abc import Callable
 
@@ -12,13 +12,13 @@ from fsl.methods.prototypes import class_means
 
 
 class UnitLength(TrainingFree):
-    """A head with nothing to learn, on its encoder's vectors at unit length."""
+    """A training-free head that L2-normalises its encoder's vectors."""
 
     def embed(self, items: Tensor) -> Tensor:
         return F.normalize(self.encoder(items), dim=-1)
 
     def tasks_at_once(self, items: int) -> int:
-        # Many passes are quickest over what stays in the cache.
+        # These heads iterate many times, which is fastest when the batch fits in the CPU's cache.
         return max(1, min(2**12, 2**22 // self.encoder.dim) // items)
 
 

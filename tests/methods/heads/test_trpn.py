@@ -125,8 +125,8 @@ def test_the_tied_head_is_equivariant_to_any_number_of_queries(queries):
 def test_tied_queries_affect_one_another_and_no_direction_of_the_features_is_special():
     model, (task, _) = trpn(tied=True), semi_task()
     scores = model.relate(task).scores
-    company = torch.cat([task.query[:, :1], torch.randn(2, QUERIES - 1, DIM)], dim=1)
-    assert (model.relate(replace(task, query=company)).scores - scores)[:, 0, :8].abs().max() > 0.1
+    other_queries = torch.cat([task.query[:, :1], torch.randn(2, QUERIES - 1, DIM)], dim=1)
+    assert (model.relate(replace(task, query=other_queries)).scores - scores)[:, 0, :8].abs().max() > 0.1
     turned = task.with_items(task.items @ torch.linalg.qr(torch.randn(DIM, DIM)).Q)
     assert torch.allclose(model.relate(turned).scores, scores, atol=1e-3)
 
@@ -134,7 +134,7 @@ def test_tied_queries_affect_one_another_and_no_direction_of_the_features_is_spe
 @pytest.mark.parametrize("settings", VARIANTS[1:], ids=str)
 def test_a_setting_changes_the_tied_head_or_is_refused(settings):
     if {"transductive", "relational_nodes"} & settings.keys():
-        with pytest.raises(FslError, match="tied=True ties the queries' slots"):
+        with pytest.raises(FslError, match="tied=True shares weights among the queries"):
             trpn(tied=True, **settings)
         return
     usual, changed, (task, labels) = trpn(tied=True), trpn(tied=True, **settings), semi_task()
