@@ -12,8 +12,25 @@ from fsl.console import say
 from fsl.data.cells import texts
 from fsl.errors import FslError
 
-GAPS = {"", "na", "n/a", "n.a.", "<na>", "nan", "null", "none", "\\n", "?", "-", "–", "—", ".", "#n/a", "#div/0!"}
-GAPS |= {"#value!", "#ref!", "#num!", "#name?", "#null!"}
+MISSING_MARKERS = {
+    "",
+    "na",
+    "n/a",
+    "n.a.",
+    "<na>",
+    "nan",
+    "null",
+    "none",
+    "\\n",
+    "?",
+    "-",
+    "–",
+    "—",
+    ".",
+    "#n/a",
+    "#div/0!",
+}
+MISSING_MARKERS |= {"#value!", "#ref!", "#num!", "#name?", "#null!"}
 TRUTH = {"true": "1", "false": "0"}
 MOSTLY = 0.95  # A column is numeric if this fraction of its cells are numbers. The rest are taken for typos.
 _NUMBER = r"[+-]?(?:(?:[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+|\d+)(?:[{point}]\d*)?|[{point}]\d+)(?:e[+-]?\d+)?%?"
@@ -100,7 +117,7 @@ def _cells(column: pd.Series) -> pd.Series:
     if _floats(cells := _text_cells(column)) is not None:
         return cells
     cells = cells.str.strip().str.lower()
-    cells = cells[~cells.isin(GAPS)].replace(TRUTH)
+    cells = cells[~cells.isin(MISSING_MARKERS)].replace(TRUTH)
     cells = cells.str.normalize("NFKC").str.replace("−", "-").str.replace(" %", "%")
     cells = cells.str.replace(" ?[$€£¥₹] ?", "", regex=True)
     return cells.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace("^(.+)-$", r"-\1", regex=True)

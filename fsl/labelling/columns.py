@@ -14,7 +14,7 @@ from fsl.console import say
 from fsl.data.answers.fingerprints import photo_path
 from fsl.data.cells import texts
 from fsl.data.dataset import visible
-from fsl.data.numbers import GAPS, NumberFormat, number_formats, read_numbers
+from fsl.data.numbers import MISSING_MARKERS, NumberFormat, number_formats, read_numbers
 from fsl.errors import FslError, term
 from fsl.labelling import dates
 from fsl.labelling.features import hashes
@@ -24,7 +24,7 @@ from fsl.labelling.views import sample
 MAX_CATEGORIES = 100
 TYPE_FRACTION = 0.9  # If this fraction of a column is dates or photo paths, the other cells count as invalid.
 # Include everything that pandas reads as missing, so that a file and its DataFrame give the same predictions.
-MISSING = (GAPS - {"-", "–", "—", "."}) | {"#na", "#n/a n/a", "-nan", "??", "???", "#nv"}
+MISSING = (MISSING_MARKERS - {"-", "–", "—", "."}) | {"#na", "#n/a n/a", "-nan", "??", "???", "#nv"}
 MISSING_IN_FORMAT_1 = {"?", "??", "???", "NaN", "nan", "<NA>", "\\N", "#N/A", "#NV", "#VALUE!", "#REF!", "#NAME?"}
 MISSING_IN_FORMAT_1 |= {"#DIV/0!"}
 PHOTO_NAME = r"(?i).+\.(jpe?g|jfif|png|gif|bmp|tiff?|webp|hei[cf]|avif|p[pgb]m)"
@@ -72,7 +72,7 @@ class Column:
         if self.kind in ("category", "name", "text"):
             places, distinct = pd.factorize(written)
             return np.array([self.spelling(cell) for cell in distinct], object)[places], fine
-        filled = ~written.str.lower().isin(GAPS | MISSING).to_numpy()
+        filled = ~written.str.lower().isin(MISSING_MARKERS | MISSING).to_numpy()
         if self.kind == "date":
             days = dates.read_days(written, self.day_first)
             return days, filled & np.isnan(days)
@@ -155,7 +155,7 @@ def _sample_cells(cells: pd.Series) -> pd.Series:
     """A sample of the non-empty cells, as text."""
     filled = cells.dropna()
     some = texts(filled.iloc[sample(len(filled), 2000)])
-    return some[~some.str.lower().isin(GAPS | MISSING)]
+    return some[~some.str.lower().isin(MISSING_MARKERS | MISSING)]
 
 
 def _is_code(cells: pd.Series) -> bool:

@@ -67,15 +67,15 @@ def predictions_page(outcome: Mapping[str, Any], pixels: Callable[[str], np.ndar
         for name in prediction["label"].split(";") if outcome.get("multilabel") else [prediction["label"]]:
             if name in by_class or not name:
                 by_class.setdefault(name, []).append(prediction)
-    strangers = by_class.pop("", [])
+    outliers = by_class.pop("", [])
     labelled = (row for row in outcome["predictions"] if row["label"])
     return _template("predictions.html").render(
         outcome,
         estimate=estimate_line(outcome["estimate"]),
         reading=[*certificate_lines(outcome), *reading_lines(outcome)],
         scores={name: class_scores(outcome["estimate"], name) for name in by_class},
-        strangers=strangers[:PER_CLASS],
+        outliers=outliers[:PER_CLASS],
         uncertain=heapq.nsmallest(UNCERTAIN, labelled, key=confidence),
-        surest={name: heapq.nlargest(PER_CLASS, rows, key=confidence) for name, rows in by_class.items()},
+        most_confident={name: heapq.nlargest(PER_CLASS, rows, key=confidence) for name, rows in by_class.items()},
         thumbnail=thumbnail if pixels else None,
     )
