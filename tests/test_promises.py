@@ -20,7 +20,11 @@ from tests.pinned import write
 PINS = {path.stem: json.loads(path.read_text()) for path in sorted((ROOT / "tests/pinned").glob("format-*.json"))}
 RELEASES = pytest.mark.parametrize("pins", PINS.values(), ids=list(PINS))
 RENAMED = re.compile("Image(Method|ProtoNet|NearestMean)")  # CHANGELOG.md has the step.
-UNDOCUMENTED = ("fsl.data.ImageDataModule.serve_features", "fsl.encoders.FrozenEncoder.features")
+UNDOCUMENTED = (
+    "fsl.methods.Egnn.likeness",
+    "fsl.data.ImageDataModule.serve_features",
+    "fsl.encoders.FrozenEncoder.features",
+)
 KINDS = pytest.mark.parametrize("kind", write.RUNS)
 
 

@@ -185,7 +185,8 @@ class EpisodeDataModule(LightningDataModule):
         (items, classes), device = self._labelled_training_items(), next(method.buffers()).device
         with torch.no_grad(), torch.autocast(device.type, enabled=False):
             pieces = (self.inputs("train", some, device) for some in items.split(self.items_at_once or len(items)))
-            method.study(torch.cat([method.embed(piece) for piece in pieces]), classes.unique(return_inverse=True)[1])
+            embeddings = torch.cat([method.embed(piece) for piece in pieces])
+            method.fit_training_classes(embeddings, classes.unique(return_inverse=True)[1])
         remember(method.seen_classes, self)
 
     def _serve_features(self, frozen: Any) -> None:

@@ -41,7 +41,7 @@ class TaskSpec(Record):
     )
     queries: Protocol = setting(
         "balanced",
-        "The [query protocol](trpn.md#one-query-per-class) at test: `balanced`, `independent` or `dirichlet`",
+        "The [query protocol](trpn.md#the-three-query-protocols) at test: `balanced`, `independent` or `dirichlet`",
     )
     train_queries: Protocol = setting(
         "balanced",

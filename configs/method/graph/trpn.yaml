@@ -18,6 +18,9 @@ method:
   phi_loss: 1.0
   phi_pairs: all
   tied: false
+  self_pairs: true
+  whiten: false
+  refinements: 0
 
 task:
   train_query: 1

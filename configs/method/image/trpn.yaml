@@ -20,6 +20,9 @@ method:
   phi_loss: 1.0
   phi_pairs: all
   tied: false
+  self_pairs: true
+  whiten: false
+  refinements: 0
 
 optimizer:
   lr: 0.001

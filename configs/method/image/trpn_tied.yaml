@@ -12,6 +12,8 @@ method:
   tied: true
   phi_hidden: [16, 8]
   scorer_hidden: [32, 32]
+  whiten: true
+  refinements: 4
 
 optimizer:
   name: adamw

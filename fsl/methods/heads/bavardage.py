@@ -1,18 +1,17 @@
 """Hu et al., "Adaptive Dimension Reduction and Variational Inference for Transductive Few-Shot Classification",
 AISTATS 2023."""
 
-import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat
 from torch import Tensor, nn
 
 from fsl.arguments import checked
 from fsl.data.graphs.graph import Graph
 from fsl.episodes.task import Task
+from fsl.methods.heads.covariance import WithinClassCovariance
 from fsl.methods.heads.soft_kmeans import assignments, known_labels, soft_kmeans
 from fsl.methods.heads.unit_length import UnitLength
-from fsl.methods.prototypes import class_means, nearness
+from fsl.methods.prototypes import nearness
 
-DIRECTIONS = 256  # Whitening uses this many principal directions. It scales all the others by `max_scale`.
 CLASS_SIZE = 60  # The authors sum the scatter over a class's items, and their settings assume CUB's 60 items.
 
 
@@ -35,8 +34,6 @@ class Bavardage(UnitLength):
     """
 
     transductive = True
-    directions: Tensor
-    scatter: Tensor
 
     @checked
     def __init__(
@@ -54,26 +51,18 @@ class Bavardage(UnitLength):
         self.start_sharpness, self.start_steps = start_sharpness, start_steps
         self.sharpness, self.steps, self.max_scale = sharpness, steps, max_scale
         self.share_prior, self.centre_prior = share_prior, centre_prior
-        self.register_buffer("directions", torch.zeros(self.encoder.dim, min(DIRECTIONS, self.encoder.dim)))
-        self.register_buffer("scatter", torch.zeros(self.directions.shape[1]))
+        self.covariance = WithinClassCovariance(self.encoder.dim)
 
     @property
     def wants_training_classes(self) -> bool:
-        return not self.directions.any()
+        return not self.covariance.fitted
 
-    def study(self, x: Tensor, labels: Tensor) -> None:
-        """Estimate the within-class covariance from embeddings (items, dim) and their labels, which start at 0."""
-        x, labels = x.cpu(), labels.cpu()  # The randomised SVD then gives the same result on every device.
-        residuals = x - class_means(x, labels, int(labels.max()) + 1)[labels]
-        rank = min(len(x), len(self.scatter))
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(0)
-            _, values, directions = torch.svd_lowrank(residuals, q=rank)
-        self.directions[:, :rank], self.scatter[:rank] = directions, CLASS_SIZE * values**2 / len(x)
+    def fit_training_classes(self, x: Tensor, labels: Tensor) -> None:
+        self.covariance.fit(x, labels)
 
     def whiten(self, x: Tensor) -> Tensor:
-        scales = self.scatter.rsqrt().clamp_max(self.max_scale)
-        return self.max_scale * x + (x @ self.directions * (scales - self.max_scale)) @ self.directions.mT
+        scales = (CLASS_SIZE * self.covariance.variances).rsqrt().clamp_max(self.max_scale)
+        return self.max_scale * self.covariance.rescale(x, scales / self.max_scale)
 
     def forward(self, task: Task) -> Tensor:
         x, known = task.items, known_labels(task)

@@ -5,14 +5,17 @@ from typing import Literal, NamedTuple
 
 import torch
 import torch.nn.functional as F
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 
 from fsl.arguments import checked
 from fsl.data.graphs.graph import Graph
 from fsl.episodes.task import Task
 from fsl.errors import FslError, term
+from fsl.methods.base import cross_entropy
+from fsl.methods.heads.covariance import WithinClassCovariance
 from fsl.methods.heads.pairs import PairwiseMethod, masked_mean, mlp, node_labels, relations
+from fsl.methods.heads.refinement import Refinement
 from fsl.methods.heads.tied import TiedHead, cosines
 from fsl.methods.prototypes import class_means
 
@@ -65,6 +68,9 @@ class Trpn(PairwiseMethod):
         scorer_hidden: the widths of the scorer's two hidden layers. The tied head's nodes are as wide as the first.
         phi_pairs: the pairs in φ's loss: "all" as in the authors' code, or "support" as in the paper's prose.
         self_pairs: whether the losses also cover each item paired with itself, as in the authors' code.
+        whiten: whiten a frozen encoder's features by the training classes' within-class covariance (our addition). An
+            encoder that trains learns its own scales, and is not whitened.
+        refinements: the number of learned rounds of soft clustering that follow the tied head's vote (our addition).
     """
 
     training_settings = ("phi_loss", "phi_pairs", "self_pairs")
@@ -85,6 +91,8 @@ class Trpn(PairwiseMethod):
         phi_pairs: Literal["all", "support"] = "all",
         tied: bool = False,
         self_pairs: bool = True,
+        whiten: bool = False,
+        refinements: NonNegativeInt = 0,
     ) -> None:
         super().__init__(encoder)
         if not (transductive or relational_nodes):
@@ -96,12 +104,17 @@ class Trpn(PairwiseMethod):
                 f"{term('tied=True', 'method')} shares weights among the queries of a relational node, "
                 f"and {other} has no such nodes. Change one of them."
             )
+        if refinements and not tied:
+            needed = term("tied=True", "method")
+            raise FslError(f"{term('refinements', 'method')}={refinements} needs {needed}. Change one of them.")
         if queries is None and not tied:
             raise TypeError("The paper's head needs `queries`, the number in a training episode.")
         self.tied, self.queries = tied, None if tied else queries
         self.transductive, self.normalised = transductive, adjacency == "normalised"
         self.relational_nodes, self.pseudo_nodes, self.uniqueness = relational_nodes, pseudo_nodes, uniqueness
         self.phi_loss, self.phi_pairs, self.self_pairs = phi_loss, phi_pairs, self_pairs
+        self.covariance = WithinClassCovariance(self.encoder.dim) if whiten and self.encoder.frozen else None
+        self.refinement = Refinement(refinements) if refinements else None
         if self.queries is None:
             self.head = TiedHead(phi_hidden, scorer_hidden)
             return
@@ -115,6 +128,18 @@ class Trpn(PairwiseMethod):
         elif transductive:
             self.scorer = mlp([width, *scorer_hidden, self.queries])
             self.sees = ("query_order",)
+
+    @property
+    def wants_training_classes(self) -> bool:
+        return self.covariance is not None and not self.covariance.fitted
+
+    def fit_training_classes(self, x: Tensor, labels: Tensor) -> None:
+        assert self.covariance is not None
+        self.covariance.fit(x, labels)
+
+    def embed(self, items: Tensor) -> Tensor:
+        features = self.encoder(items)
+        return features if self.covariance is None else self.covariance.whiten(features)
 
     def adjacency(self, phi: Tensor, labels: Tensor) -> Tensor:
         """A′, from φ's logits (..., nodes, nodes) and the dominant samples' labels (..., nodes)."""
@@ -176,12 +201,15 @@ class Trpn(PairwiseMethod):
             task.way,
         )
 
+    def vote(self, task: Task, scores: Tensor) -> Tensor:
+        """The log of each class's vote. It is a mean over the class's labelled support, so shots may be unequal."""
+        probabilities = scores[..., : task.support.shape[1]].float().sigmoid()
+        return class_means(probabilities.mT, task.support_labels, task.way).mT.clamp_min(1e-30).log()
+
     def forward(self, task: Task) -> Tensor:
-        """The log of the vote. It is a mean over each class's labelled support, so shots may be unequal."""
         (tasks, queries), grouped = task.query.shape[:2], self.in_groups(task)
-        probabilities = self.relate(grouped).scores[..., : task.support.shape[1]].float().sigmoid()
-        votes = class_means(probabilities.mT, grouped.support_labels, task.way).mT
-        return votes.reshape(tasks, -1, task.way)[:, :queries].clamp_min(1e-30).log()
+        logits = self.vote(grouped, self.relate(grouped).scores).reshape(tasks, -1, task.way)[:, :queries]
+        return logits if self.refinement is None else self.refinement(task, logits)[-1]
 
     def loss(self, task: Task, query_labels: Tensor) -> dict[str, Tensor]:
         if "query_order" in self.sees and task.query.shape[1] != self.queries:
@@ -208,7 +236,11 @@ class Trpn(PairwiseMethod):
                 self._nodes_per_query(task),
             )
         in_phi_loss = every if self.phi_pairs == "all" else slice(supports)
-        return {
+        losses = {
             "nodes": binary_loss(scores, scored),
             "phi": self.phi_loss * binary_loss(phi[:, in_phi_loss, in_phi_loss], (every, in_phi_loss, in_phi_loss)),
         }
+        if self.refinement is not None:
+            rounds = self.refinement(task, self.vote(task, scores))
+            losses["refinement"] = cross_entropy(torch.cat(rounds), query_labels.repeat(len(rounds), 1))
+        return losses

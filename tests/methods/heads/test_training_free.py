@@ -44,7 +44,7 @@ def test_bavardage_follows_its_equations_with_their_projection(task):
     classes = torch.arange(200) % 4
     base = torch.randn(4, 8)[classes] + torch.randn(200, 8) * torch.logspace(-2, -0.5, 8)
     method = Bavardage(ENCODER, sharpness=0.3)
-    method.study(base, classes)
+    method.fit_training_classes(base, classes)
 
     within = sum(torch.cov(base[classes == c].T, correction=0) for c in range(4)) / 4
     values, vectors = torch.linalg.eigh(60 * within)
@@ -64,10 +64,10 @@ def test_bavardage_studies_the_training_classes_once_and_is_not_tested_on_them()
     features[:, 0] += 3 * np.random.default_rng(0).normal(size=len(labels))
     method, first = Bavardage(Vectors(12)), FeatureDataModule(features, labels, way=3)
     first.serve(method)
-    assert method.directions[0, 0].abs() > 0.9
-    studied, other = method.scatter.clone(), FeatureDataModule(features, labels, way=3, seed=1)
+    assert method.covariance.directions[0, 0].abs() > 0.9
+    fitted, other = method.covariance.variances.clone(), FeatureDataModule(features, labels, way=3, seed=1)
     other.serve(method)
-    assert torch.equal(method.scatter, studied)
+    assert torch.equal(method.covariance.variances, fitted)
     with pytest.raises(FslError):
         refuse_seen(method.seen_classes, other)
 
@@ -84,7 +84,7 @@ def test_bavardage_lets_no_class_take_over_where_classes_overlap():
 def test_with_a_pool_bavardage_reads_only_the_pools_labels(monkeypatch):
     labels, shown = clustered_vectors()[1], []
     data = FeatureDataModule(np.eye(len(labels)), labels, way=3, shot=2, train_tasks=2, labelled=0.5)
-    monkeypatch.setattr(Bavardage, "study", lambda _, x, classes: shown.extend([x.argmax(1), classes]))
+    monkeypatch.setattr(Bavardage, "fit_training_classes", lambda _, x, classes: shown.extend([x.argmax(1), classes]))
     data.serve(Bavardage(Vectors(len(labels))))
     pool = data.pool
     assert set(shown[0].tolist()) == {*pool.support[pool.support_labels >= 0].tolist(), *pool.query.flatten().tolist()}
