@@ -36,7 +36,7 @@ diffusion_test: fsl.table +table=diffusion_test
 trpn_adjacency: fsl.table +table=trpn_adjacency
 trpn_fast: fsl.table +table=trpn_fast
 trpn_fast_75: fsl.table +table=trpn_fast_75
-trpn_start: experiments.trpn_start 400 data.size=20 task.per_step=10
+trpn_start: experiments.trpn_start 1600 data.size=20
 trpn_table1: fsl.table +table=trpn_table1 budget=quick seeds=1
 trpn_ablation: fsl.table +table=trpn_ablation budget=quick seeds=1
 trpn_semi: fsl.table +table=trpn_semi budget=quick seeds=1

@@ -5,6 +5,7 @@ marks such a table with one of these comments above it, and `<!-- end -->` below
 arguments:
 
   <!-- accuracy NAME KEY,KEY [KEY=A,B] -->  accuracy alone, from table.csv
+  <!-- best NAME -->                        each method's best point of a grid, from table.csv
   <!-- columns NAME 1,2,5 [2=A] -->         some columns of table.md
 """
 
@@ -18,7 +19,11 @@ from experiments.reference import api, excerpts, keys, results
 ROOT = RESULTS.parent.parent
 REFERENCES = {ROOT / "docs/api.md": api.page, ROOT / "docs/keys.md": keys.page}
 PAGES = [ROOT / "README.md", *sorted(set((ROOT / "docs").glob("*.md")) - REFERENCES.keys())]
-EXCERPTS: dict[str, Callable[..., str]] = {"accuracy": excerpts.accuracy, "columns": excerpts.columns}
+EXCERPTS: dict[str, Callable[..., str]] = {
+    "accuracy": excerpts.accuracy,
+    "best": excerpts.best,
+    "columns": excerpts.columns,
+}
 PLACE = re.compile(rf"(<!-- ({'|'.join(EXCERPTS)}) (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 

@@ -48,6 +48,21 @@ def accuracy(name: str, across: str, *conditions: str) -> str:
     return markdown.table(["Accuracy, %", *columns], lines, numbers=True)
 
 
+def best(name: str) -> str:
+    """Make a table of each method's best grid point, by its mean accuracy over the shots."""
+    points: dict[str, dict[str, dict[str, float]]] = {}
+    for row in rows_of(name):
+        if row["grid_settings"] and row["accuracy"]:
+            scores = points.setdefault(row["method"], {}).setdefault(row["grid_settings"], {})
+            scores[f"{row['shot']}-shot"] = float(row["accuracy"])
+    lines = []
+    for method, tried in points.items():
+        settings, scores = max(tried.items(), key=lambda point: sum(point[1].values()))
+        chosen = ", ".join(f"`{each.removeprefix('method.')}`" for each in settings.split())
+        lines.append([f"`{method}`", str(len(tried)), chosen, *(f"{score:.1f}" for score in scores.values())])
+    return markdown.table(["Head", "Settings tried", "The best", *(f"{shot}, %" for shot in scores)], lines)
+
+
 def columns(name: str, kept: str, *conditions: str) -> str:
     """Return table.md with only the `kept` columns, such as `1,2,5`. A condition `2=A` keeps rows with A there."""
     lines = (RESULTS / name / "table.md").read_text(encoding="utf-8").strip().splitlines()
