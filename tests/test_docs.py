@@ -82,8 +82,8 @@ def test_its_examples_run_and_its_commands_are_accepted(page, tmp_path, monkeypa
             save(mark.removeprefix("file "), code)
         elif language == "python":
             exec(generated(code) if mark else code, {})
-    if "checkpoint=runs/a" in text:
-        api.run(*GRAPH, "out=runs/a")
+    for folder in {*re.findall(r"checkpoint=(runs/(?:a|resumed|big_graph))\b", text)}:
+        api.run(*GRAPH, f"out={folder}")
     for words in dict.fromkeys(map(tuple, commands(text))):
         check(*words)
 

@@ -109,14 +109,14 @@ def test_the_papers_tutorial_and_the_how_to_guides_can_be_followed(repository):
     assert results(runs / "trpn")["steps"] == 2
 
     runs = follow("docs/how-to.md", environment) / "runs"
-    assert (results(runs / "a")["resumed_from"], results(runs / "a")["steps"]) == (50, 100)
+    assert (results(runs / "resumed")["resumed_from"], results(runs / "resumed")["steps"]) == (50, 100)
     protocols = results(runs / "pt_map")["protocols"]
     assert protocols["balanced"]["accuracy"] > protocols["dirichlet"]["accuracy"]
 
 
 def test_the_researchers_tutorial_leads_from_a_class_to_a_paper(repository):
     folder = follow("docs/research.md", install("wheel", repository))
-    assert ranking(folder / "runs/smile_table2") == ["nearest_mean", "smile", "cosine", "protonet"]
+    assert ranking(folder / "runs/cosine_table") == ["nearest_mean", "smile", "cosine", "protonet"]
 
     tuned = yaml.safe_load((folder / "my_configs/method/graph/cosine_tuned.yaml").read_text(encoding="utf-8"))
     cell = next(folder.glob("runs/paper/cells/cosine_tuned-*"))

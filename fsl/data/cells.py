@@ -28,9 +28,10 @@ def check_names(path: Path, names: Sequence[str]) -> None:
 def no_header(path: Path, required: Sequence[str]) -> FslError:
     if not required:
         return FslError(f"{path} has no header with rows below it. Name its columns in its first row.")
+    names = " and ".join(f"'{name}'" for name in required)
     return FslError(
-        f"{path} has no header with the column{'s' * (len(required) > 1)} {' and '.join(required)}. "
-        f"Add one, or name yours with {term('columns')}."
+        f"{path} has no column{'s' * (len(required) > 1)} named {names}. Rename yours in the header row, or name "
+        f"{'them' if len(required) > 1 else 'it'} with {term('columns')}."
     )
 
 

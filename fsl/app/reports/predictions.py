@@ -99,5 +99,7 @@ def prediction_summary(outcome: Mapping[str, Any]) -> str:
         return "\n".join(lines + certificate_lines(outcome))
     lines += [estimate_line(estimate), *certificate_lines(outcome), *label_issue_lines(outcome.get("doubtful", []))]
     if "views" in outcome:
-        lines.append("The fit also used the unlabelled items. For independent predictions, use save= and labeller=.")
+        lines.append(
+            "Each prediction also draws on the other unlabelled items. A saved labeller predicts each item alone."
+        )
     return "\n".join(lines)
