@@ -64,14 +64,24 @@ class EvaluationBar(Callback):
     def on_test_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._start("Scoring the test episodes", trainer.test_dataloaders)
 
-    def _advance(self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, *_: Any) -> None:
+    def on_validation_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, *_: Any
+    ) -> None:
         self._update(advance=len(batch.episodes))
 
-    def _end(self, *_: Any) -> None:
+    def on_test_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, *_: Any
+    ) -> None:
+        self._update(advance=len(batch.episodes))
+
+    def on_validation_end(self, *_: Any) -> None:
         self._open.close()
 
-    on_validation_batch_end = on_test_batch_end = _advance
-    on_validation_end = on_test_end = on_exception = _end
+    def on_test_end(self, *_: Any) -> None:
+        self._open.close()
+
+    def on_exception(self, *_: Any) -> None:
+        self._open.close()
 
 
 class StageLog(Callback):

@@ -32,8 +32,6 @@ def prepare_backbone(stage: Stage) -> dict[str, Any]:
         config.backbone and config.pretrain and isinstance(encoder := getattr(method, "encoder", None), ImageEncoder)
     ):
         return added
-    if config.about.faster and stage.ranks.device.type == "cpu" and not encoder.frozen:
-        say(f"This recipe is slow on a CPU. A shorter one: {config.about.faster}")
     if config.backbone.mode != "end_to_end" and config.pretrain.epochs and isinstance(data, ImageDataModule):
         if has_trained_weights(config.plain(), stage.shape["features"]):
             say(f"{config.backbone.name} keeps its own trained weights. backbone.trained=false pre-trains it.")

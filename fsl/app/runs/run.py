@@ -37,7 +37,7 @@ from fsl.methods.base import Method
 from fsl.training.callbacks.signals import ExitOnSignal
 
 LIBRARIES = ("fsl", "torch", "lightning", "torch-geometric", "torchmetrics", "numpy", "scipy", "pillow")
-SMALL_GRAPH = 100_000  # nodes; on a larger graph, a lower peak of memory matters more than the speed of reusing it
+LARGE_GRAPH = 100_000  # nodes; from here on, a low memory peak matters more than the speed of reusing freed memory
 
 
 @using_terms(KEYS)
@@ -75,7 +75,7 @@ def run(
             return {**done, "out": str(folder)}
 
         say(f"Run folder: {folder}")
-        small_graph = config.data.kind == "graph" and len(data.source.dataset.inputs) <= SMALL_GRAPH
+        small_graph = config.data.kind == "graph" and len(data.source.dataset.inputs) < LARGE_GRAPH
         if (config.backbone or small_graph) and ranks.device.type == "cpu":
             stack.enter_context(keeping_freed_memory())
         logger = stack.enter_context(tracking_run(config, folder, enabled=ranks.leads))

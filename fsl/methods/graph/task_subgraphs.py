@@ -43,7 +43,8 @@ class Products:
     """X · X_supportᵀ. Adding X_supportᵀC to the first layer's weights adds this matrix times C to its output."""
 
     def __init__(self, inputs: Inputs, support: Inputs) -> None:
-        self.inputs, self.support, self.dense = inputs, support, None
+        self.inputs, self.support = inputs, support
+        self.dense: Tensor | None = None
         if inputs.slots * support.slots <= MOST_PRODUCTS:
             with torch.autocast(inputs.device.type, enabled=False):
                 self.dense = inputs.times_transposed(support, torch.eye(support.slots, device=inputs.device))

@@ -1,6 +1,9 @@
 """What a run shows while it works."""
 
 import io
+import re
+import subprocess
+import sys
 import time
 from types import SimpleNamespace
 
@@ -13,7 +16,7 @@ from fsl.app.results import read_metrics
 from fsl.app.runs import display
 from fsl.methods import ProtoNet, Tlp
 from fsl.training.module import FewShotModule
-from tests.helpers import GRAPH
+from tests.helpers import GRAPH, ROOT
 
 
 def screen(monkeypatch, *, terminal):
@@ -54,6 +57,14 @@ def test_a_run_shows_its_slow_embedding_validation_and_test(monkeypatch):
     monkeypatch.setattr(ProtoNet, "forward", lambda _, task: wait_for(next(lines), file) or task.query[..., :5])
     api.run(*GRAPH, "method=protonet", "trainer.max_steps=0")
     assert (next(lines, None), console._bars.open) == (None, [])
+
+
+def test_a_slow_recipe_says_so_before_pytorch_is_imported():
+    code = "import runpy, sys; sys.modules['torch'] = None; runpy.run_module('fsl.run', run_name='__main__')"
+    done = subprocess.run([sys.executable, "-c", code, "+exp=trpn_mini"], cwd=ROOT, capture_output=True, text=True)
+    assert re.match(
+        r"This recipe is slow on a CPU.*\+exp=trpn_mini_fast\n.*import of torch halted", done.stderr, re.DOTALL
+    )
 
 
 def test_the_bar_reads_the_loss_from_the_device_once_a_second(monkeypatch):
