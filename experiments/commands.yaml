@@ -62,5 +62,7 @@ review_simulation: experiments.review_simulation
 benchmark_steps: experiments.benchmarks smile trpn protonet
 benchmark_tables: experiments.benchmarks tables predict
 benchmark_release: experiments.benchmarks release
+benchmark_table2: experiments.benchmarks table2
+benchmark_heads: experiments.benchmarks heads
 scale: experiments.scale
 soak: experiments.soak

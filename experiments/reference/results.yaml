@@ -89,6 +89,8 @@ review_simulation:
 benchmark_steps: {title: The speed of training steps and of the test}
 benchmark_tables: {title: The speed of tables and of fsl.predict}
 benchmark_release: {title: The speed of training steps beside the last release's}
+benchmark_table2: {title: "The speed of Table 2 beside the last release's, from a shortened run"}
+benchmark_heads: {title: The speed of the training-free heads beside easyfsl's}
 scale:
   title: Training on large generated data
   about: >-
