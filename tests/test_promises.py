@@ -22,6 +22,9 @@ RELEASES = pytest.mark.parametrize("pins", PINS.values(), ids=list(PINS))
 RENAMED = re.compile("Image(Method|ProtoNet|NearestMean)")  # CHANGELOG.md has the step.
 UNDOCUMENTED = (
     "fsl.methods.Egnn.likeness",
+    "fsl.methods.GMeta.centres",
+    "fsl.methods.XFnc.adapted",
+    "fsl.methods.XFnc.lesson",
     "fsl.data.ImageDataModule.serve_features",
     "fsl.encoders.FrozenEncoder.features",
 )

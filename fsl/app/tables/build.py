@@ -78,7 +78,7 @@ class _Partial:
     def __call__(self, outcomes: Sequence[scores.Outcome]) -> None:
         text_table = layout.lay_out(self.plan, scores.collect(self.plan, outcomes))
         done = sum(outcome is not None for outcome in outcomes)
-        title = f"{text_table.title} (unfinished: {done:,} of {len(outcomes):,} cells)"
+        title = f"{text_table.title} (unfinished: {done:,} of {len(outcomes):,} runs)"
         write_text(self.out / PARTIAL, formats.markdown(text_table._replace(title=title)))
         first = [outcomes[i] for i in self.first]
         if None not in first and any(isinstance(outcome, dict) for outcome in first) and done < len(outcomes):
@@ -91,7 +91,9 @@ class _Partial:
         blocks = layout.lay_out(plan, scores.collect(plan, outcomes)).blocks
         if not console.quiet:
             with redirect_stdout(sys.stderr):  # Standard output is for the finished table.
-                formats.show(layout.TextTable("The first rows are done. The others follow, longest first.", blocks, []))
+                formats.show(
+                    layout.TextTable("Results so far. The remaining methods run next, slowest first.", blocks, [])
+                )
 
 
 def _scores(plan: Plan, out: Path, pool: Pool) -> Built:

@@ -36,7 +36,7 @@ def test_a_long_table_says_how_long_and_names_its_quick_form():
     full, quick = (planned(*words, f"budget={budget}") for budget in ("full", "quick"))
     steps = [plan.cells[0].config.trainer.max_steps for plan in (full, quick)]
     size, advice = costs.forecast(full, 2)
-    assert f"has 4 cells, with budget=full. All of them take roughly {console.duration(steps[0])}" in size
+    assert f"has 4 runs, with budget=full. All of them take roughly {console.duration(steps[0])}" in size
     assert f"The quick form takes roughly {console.duration(steps[1])}: add budget=quick" in advice
     assert (
         len(list(costs.forecast(quick, 2))) == len(list(costs.forecast(planned(*words, "trainer.max_steps=9"), 2))) == 1
@@ -51,6 +51,10 @@ def test_a_training_that_pools_share_is_counted_once():
 def test_a_run_that_stops_early_is_expected_to_end_one_patience_after_its_usual_best_step():
     cases = [[], ["patience=2"], ["trainer.max_steps=90"], ["patience=null"]]
     assert [costs.likely_steps(config_of("method=tlp", *words)) for words in cases] == [140, 60, 90, 10000]
+
+
+def test_a_duration_is_at_least_one_second():
+    assert [console.duration(each) for each in (0, 1.4, 1.6, 120)] == ["1 second", "1 second", "2 seconds", "2 minutes"]
 
 
 def test_a_step_is_costed_for_no_more_episodes_than_the_pool_has():

@@ -68,7 +68,7 @@ def test_smile_and_the_control_come_first_and_are_printed_before_the_longest_cel
     )
     rows = api.table(*TABLE, "methods=metamix,teg,smile", "seeds=1", "trainer.max_steps=1")["rows"]
     assert list(before) == ["smile", "nearest_mean", "teg", "metamix"]
-    assert ["The first rows are done" in said.err for said in before.values()] == [False, False, True, False]
+    assert ["Results so far" in said.err for said in before.values()] == [False, False, True, False]
     smile = next(row for row in rows if row["method"] == "smile")
     assert re.search(rf"SMILE +{smile['accuracy']:.2f} ±.*\n.*Nearest mean", before["teg"].err)
     assert not before["teg"].out
