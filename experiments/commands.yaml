@@ -30,26 +30,15 @@ smile_wide: >-
 control: experiments.control
 schedule_full: fsl.table +table=smile_table2 datasets=cora70 train_tasks=5 seeds=1
 schedule_quick: fsl.table +table=smile_table2 datasets=cora70 train_tasks=5 seeds=1 budget=quick
-smile_run: fsl.run method=smile data=coauthor_cs
-diffusion_validation: fsl.table +table=diffusion_validation
 diffusion_test: fsl.table +table=diffusion_test
-trpn_adjacency: fsl.table +table=trpn_adjacency
 trpn_fast: fsl.table +table=trpn_fast
-trpn_fast_75: fsl.table +table=trpn_fast_75
-trpn_start: experiments.trpn_start 1600 data.size=20
+realistic_tuning: fsl.table +table=realistic_tuning
+realistic: fsl.table +table=realistic datasets=mini_imagenet
 trpn_table1: fsl.table +table=trpn_table1 budget=quick seeds=1
 trpn_ablation: fsl.table +table=trpn_ablation budget=quick seeds=1
 trpn_semi: fsl.table +table=trpn_semi budget=quick seeds=1
 trpn_mini_fast: fsl.run +exp=trpn_mini_fast
 trpn_relations: fsl.table +table=trpn_relations checkpoint=runs/trpn_mini_fast
-trpn_mini: fsl.run +exp=trpn_mini trainer.max_steps=1600 trainer.val_check_interval=200 task.val_episodes=500
-trpn_narrow_wrn: >-
-  fsl.run +exp=trpn_mini_wrn backbone.width=1 data.size=32 data.split=experiments/splits/mini_imagenet_18.json
-  pretrain.epochs=4 pretrain.validations=2 trainer.max_steps=300 trainer.val_check_interval=100
-  task.val_episodes=200 task.test_episodes=1000
-trpn_full_wrn: >-
-  fsl.run +exp=trpn_mini_wrn backbone.mode=end_to_end data.size=32 data.split=experiments/splits/mini_imagenet_18.json
-  task.per_step=2 trainer.max_steps=10 trainer.log_every_n_steps=1 task.val_episodes=5 task.test_episodes=null
 protonet_omniglot: fsl.run +exp=protonet_omniglot
 protonet_omniglot_fp32: fsl.run +exp=protonet_omniglot trainer.precision=32-true
 label_accuracy: experiments.label_accuracy

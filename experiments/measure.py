@@ -13,8 +13,8 @@ from pathlib import Path
 
 import yaml
 
-from fsl.app.reports import figures, formats, layout
-from fsl.app.results import METRICS, read_metrics, read_results
+from fsl.app.reports import formats, layout
+from fsl.app.results import read_results
 
 HERE = Path(__file__).parent
 COMMANDS: dict[str, str] = yaml.safe_load((HERE / "commands.yaml").read_text())
@@ -39,9 +39,6 @@ def _keep_run(out: Path, kept: Path, seconds: float) -> None:
         f"The command took {seconds:,.0f} seconds, less any stage that it reused, and at most {peak:.1f} GB."
     )
     (kept / "table.md").write_text(formats.markdown(page), encoding="utf-8")
-    if kept.name == "trpn_mini":
-        shutil.copy(out / METRICS, kept)
-        (kept / "figure.png").write_bytes(figures.png(figures.plot_history(read_metrics(out))))
 
 
 def main(name: str, *extra: str) -> None:

@@ -10,11 +10,15 @@ note: >-
   they can.
 settings:
   exp: trpn_mini_fast
-  task: {query: 15, train_queries: dirichlet, all_protocols: true, per_step: 4, val_episodes: 300, test_episodes: 2000}
+  task: {query: 15, queries: dirichlet, train_queries: dirichlet,
+    all_protocols: true, per_step: 4, val_episodes: 300, test_episodes: 2000}
   optimizer.schedule: one_cycle
   trainer: {max_steps: 1000, val_check_interval: 500}
 rows:
-  # These mix tasks place by place, which takes balanced ones.
+  # At their own widths these two cost hundreds of times as much as the others. The GNN puts all queries in one graph.
+  gnn: {title: GNN, settings: {method: gnn, method.width: 32, method.layers: 1, method.transductive: true, optimizer.lr: 0.01}}
+  egnn: {title: EGNN, settings: {method: egnn, method.width: 32, method.layers: 2, optimizer.lr: 0.01}}
+  # These mix tasks item by item, which needs balanced queries.
   metamix: {title: MetaMix, settings: {method: metamix, task.train_queries: balanced}}
   mlti: {title: MLTI, settings: {method: mlti, task.train_queries: balanced}}
   meta_inter: {title: Meta-Inter, settings: {method: meta_inter, task.train_queries: balanced}}

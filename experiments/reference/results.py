@@ -14,7 +14,7 @@ INTRODUCTION = """\
 Each folder holds the output of one command. `python -m experiments.measure NAME` runs that command again.
 [Results](../../docs/results.md) discusses the findings. clothing20, cora70 and coauthor_cs are stand-in graphs, not the
 paper's, and `budget=quick` is a shortened schedule."""
-FILES = {"table.md": "The whole table", "table.csv": "Its rows, with each seed", "metrics.csv": "The history, by step"}
+FILES = {"table.md": "The whole table", "table.csv": "Its rows, with each seed"}
 
 
 def _title(name: str) -> str:

@@ -12,7 +12,6 @@ smile_x_fnc_width: {title: "X-FNC at its source's width and at ours, on validati
 smile_untrained: {title: The graph methods before any training step}
 smile_untrained_across: {title: "The graph methods across domains, before any training step"}
 smile_wide: {title: "SMILE and MLTI at a width of 256, on validation classes"}
-smile_run: {title: One run of SMILE on its full schedule}
 smile_theory:
   about: >-
     Equations 13 and 15 bound the gap between training and test loss. These are one seed's runs with 5 tasks, on the
@@ -23,9 +22,6 @@ control:
   about: Accuracy in percent, over 50 validation episodes of each stand-in graph.
 schedule_quick: {title: "The graph methods on cora70, on the shortened schedule"}
 schedule_full: {title: "The graph methods on cora70, each on its source's schedule"}
-diffusion_validation:
-  about: >-
-    `simple` is the simpler recipe that `diffusion` improves on. The gain is mostly under uneven queries.
 trpn_mini_fast:
   title: One run of the fast recipe
   about: >-
@@ -34,20 +30,6 @@ trpn_mini_fast:
 trpn_relations: {title: "TRPN's Fig. 3: the relation matrices of the fast recipe"}
 trpn_semi:
   about: Each class has five supports, and the columns give the share that has labels.
-trpn_mini:
-  title: The first 1,600 of the 100,000 steps of TRPN's own recipe
-  about: Chance is 20%. At this pace the whole schedule would take about 40 hours of one core.
-trpn_start:
-  title: The slow start of TRPN's recipe, beside a literal form of the model and ProtoNet
-  about: >-
-    A shortened run on miniImageNet at 20 pixels, on one AMD EPYC core. Each score is within about 2 points. The literal
-    form writes every concatenation out, and starts from the same weights as ours.
-trpn_narrow_wrn:
-  title: A WRN-28 of width 1, through all its stages
-  about: &wrn >-
-    A shortened run, on 18 of miniImageNet's classes at 32 pixels. It shows that the path works, and says nothing of its
-    accuracy.
-trpn_full_wrn: {title: Ten training steps of WRN-28-10, about: *wrn}
 protonet_omniglot: {title: "ProtoNet on Omniglot, in bf16"}
 protonet_omniglot_fp32:
   title: ProtoNet on Omniglot, in fp32

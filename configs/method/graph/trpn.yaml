@@ -18,7 +18,6 @@ method:
   phi_loss: 1.0
   phi_pairs: all
   tied: false
-  self_pairs: true
   whiten: false
   refinements: 0
 

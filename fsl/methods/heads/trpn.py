@@ -67,13 +67,12 @@ class Trpn(PairwiseMethod):
         phi_hidden: the widths of φ's two hidden layers.
         scorer_hidden: the widths of the scorer's two hidden layers. The tied head's nodes are as wide as the first.
         phi_pairs: the pairs in φ's loss: "all" as in the authors' code, or "support" as in the paper's prose.
-        self_pairs: whether the losses also cover each item paired with itself, as in the authors' code.
         whiten: whiten a frozen encoder's features by the training classes' within-class covariance (our addition). An
             encoder that trains learns its own scales, and is not whitened.
         refinements: the number of learned rounds of soft clustering that follow the tied head's vote (our addition).
     """
 
-    training_settings = ("phi_loss", "phi_pairs", "self_pairs")
+    training_settings = ("phi_loss", "phi_pairs")
 
     @checked
     def __init__(
@@ -90,7 +89,6 @@ class Trpn(PairwiseMethod):
         phi_loss: NonNegativeFloat = 1.0,
         phi_pairs: Literal["all", "support"] = "all",
         tied: bool = False,
-        self_pairs: bool = True,
         whiten: bool = False,
         refinements: NonNegativeInt = 0,
     ) -> None:
@@ -112,7 +110,7 @@ class Trpn(PairwiseMethod):
         self.tied, self.queries = tied, None if tied else queries
         self.transductive, self.normalised = transductive, adjacency == "normalised"
         self.relational_nodes, self.pseudo_nodes, self.uniqueness = relational_nodes, pseudo_nodes, uniqueness
-        self.phi_loss, self.phi_pairs, self.self_pairs = phi_loss, phi_pairs, self_pairs
+        self.phi_loss, self.phi_pairs = phi_loss, phi_pairs
         self.covariance = WithinClassCovariance(self.encoder.dim) if whiten and self.encoder.frozen else None
         self.refinement = Refinement(refinements) if refinements else None
         if self.queries is None:
@@ -220,8 +218,6 @@ class Trpn(PairwiseMethod):
         supports = task.support.shape[1]
         truth = torch.cat([task.support_labels, query_labels], dim=1)
         known, same = relations(truth)  # Pairs with an unlabelled support are left out of both losses.
-        if not self.self_pairs:
-            known = known & ~torch.eye(known.shape[1], dtype=torch.bool, device=known.device)
 
         def binary_loss(logits: Tensor, pairs: tuple[slice | Tensor, ...]) -> Tensor:
             errors = F.binary_cross_entropy_with_logits(logits, same[pairs].float(), reduction="none")

@@ -142,20 +142,6 @@ def test_a_setting_changes_the_tied_head_or_is_refused(settings):
     assert not torch.isclose(*(sum(model.loss(task, labels).values()) for model in (usual, changed)))
 
 
-def test_self_pairs_can_be_left_out_of_both_losses():
-    model, (task, labels) = trpn(self_pairs=False), labelled_task(torch.randn(1, 3 + QUERIES, DIM), way=3, shot=1)
-    (phi,), (scores,) = model.relate(task)
-    truth, n = torch.cat([task.support_labels, labels], dim=1)[0], 3 + QUERIES
-
-    def mean_error(logits, first):
-        pairs = [(i, j) for i in range(first, n) for j in range(n) if i != j]
-        chosen = torch.stack([logits[i - first, j] for i, j in pairs])
-        return F.binary_cross_entropy_with_logits(chosen, torch.stack([truth[i] == truth[j] for i, j in pairs]).float())
-
-    losses = model.loss(task, labels)
-    assert torch.isclose(losses["phi"], mean_error(phi, 0)) and torch.isclose(losses["nodes"], mean_error(scores, 3))
-
-
 def test_the_tied_head_learns_that_balanced_queries_share_no_class():
     def episodes(count):
         task, _ = labelled_task(torch.randn(count, 3, 16).repeat(1, 2, 1) + 1.2 * torch.randn(count, 6, 16), 3, 1)
