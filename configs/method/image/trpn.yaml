@@ -20,7 +20,6 @@ method:
   phi_loss: 1.0
   phi_pairs: all
   tied: false
-  whiten: false
   refinements: 0
 
 optimizer:

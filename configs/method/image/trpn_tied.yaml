@@ -12,7 +12,6 @@ method:
   tied: true
   phi_hidden: [16, 8]
   scorer_hidden: [32, 32]
-  whiten: true
   refinements: 4
 
 optimizer:

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from fsl.episodes.task import Task
+from fsl.methods.heads.covariance import WithinClassCovariance
 from fsl.methods.heads.tied import SlotLinear, cosines
 from fsl.methods.prototypes import membership
 
@@ -41,18 +42,19 @@ def class_statistics(similarity: Tensor, labels: Tensor, assignments: Tensor) ->
 
 
 class Round(nn.Module):
-    """Maps the statistics to logits, (tasks, queries, way), with the same weights for every class."""
+    """Maps the statistics and the vote to logits, (tasks, queries, way), with the same weights for every class."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.linear = nn.Linear(STATISTICS, 1)
+        self.linear = nn.Linear(STATISTICS + 1, 1)
         self.mlp = nn.Sequential(
-            SlotLinear(STATISTICS, WIDTH), nn.ReLU(), SlotLinear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 1)
+            SlotLinear(STATISTICS + 1, WIDTH), nn.ReLU(), SlotLinear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 1)
         )
 
-    def forward(self, statistics: Tensor) -> Tensor:
-        to_support = statistics[..., 0]  # The untrained network is then close to a nearest-mean classifier.
-        return 2 * to_support + (self.linear(statistics) + self.mlp(statistics)).squeeze(-1)
+    def forward(self, statistics: Tensor, vote: Tensor) -> Tensor:
+        x = torch.cat([statistics, vote.unsqueeze(-1)], dim=-1)
+        to_support = statistics[..., 0]  # With this term, the untrained network is close to a nearest-mean classifier.
+        return to_support + (self.linear(x) + self.mlp(x)).squeeze(-1)
 
 
 class Refinement(nn.Module):
@@ -60,17 +62,22 @@ class Refinement(nn.Module):
 
     The network learns what BAVARDAGE and α-TIM set by hand: the temperature, how much the other queries count beside
     the support, and how uneven the classes are likely to be.
+
+    Args:
+        dim: the width of the features, if they are to be whitened. Clusters are easier to find in whitened features.
     """
 
-    def __init__(self, rounds: int) -> None:
+    def __init__(self, rounds: int, dim: int | None) -> None:
         super().__init__()
+        self.covariance = None if dim is None else WithinClassCovariance(dim)
         self.rounds = nn.ModuleList(Round() for _ in range(rounds))
 
-    def forward(self, task: Task, first_logits: Tensor) -> list[Tensor]:
-        """Return the logits after each round. `first_logits`, (tasks, queries, way), give the first assignments."""
-        items, labels = task.items, membership(task.support_labels, task.way)
+    def forward(self, task: Task, vote: Tensor) -> list[Tensor]:
+        """Return the logits after each round, starting from the log of TRPN's vote. Each is (tasks, queries, way)."""
+        items = task.items if self.covariance is None else self.covariance.whiten(task.items)
+        labels = membership(task.support_labels, task.way)
         similarity = cosines(items).float() * (1 - torch.eye(items.shape[1], device=items.device))
-        logits = [first_logits]
+        logits = [vote]
         for layer in self.rounds:
-            logits.append(layer(class_statistics(similarity, labels, logits[-1].softmax(dim=-1))))
+            logits.append(layer(class_statistics(similarity, labels, logits[-1].softmax(dim=-1)), vote))
         return logits[1:]

@@ -13,7 +13,6 @@ from fsl.data.graphs.graph import Graph
 from fsl.episodes.task import Task
 from fsl.errors import FslError, term
 from fsl.methods.base import cross_entropy
-from fsl.methods.heads.covariance import WithinClassCovariance
 from fsl.methods.heads.pairs import PairwiseMethod, masked_mean, mlp, node_labels, relations
 from fsl.methods.heads.refinement import Refinement
 from fsl.methods.heads.tied import TiedHead, cosines
@@ -67,9 +66,8 @@ class Trpn(PairwiseMethod):
         phi_hidden: the widths of φ's two hidden layers.
         scorer_hidden: the widths of the scorer's two hidden layers. The tied head's nodes are as wide as the first.
         phi_pairs: the pairs in φ's loss: "all" as in the authors' code, or "support" as in the paper's prose.
-        whiten: whiten a frozen encoder's features by the training classes' within-class covariance (our addition). An
-            encoder that trains learns its own scales, and is not whitened.
         refinements: the number of learned rounds of soft clustering that follow the tied head's vote (our addition).
+            They whiten a frozen encoder's features by the within-class covariance of the training classes.
     """
 
     training_settings = ("phi_loss", "phi_pairs")
@@ -89,7 +87,6 @@ class Trpn(PairwiseMethod):
         phi_loss: NonNegativeFloat = 1.0,
         phi_pairs: Literal["all", "support"] = "all",
         tied: bool = False,
-        whiten: bool = False,
         refinements: NonNegativeInt = 0,
     ) -> None:
         super().__init__(encoder)
@@ -111,8 +108,9 @@ class Trpn(PairwiseMethod):
         self.transductive, self.normalised = transductive, adjacency == "normalised"
         self.relational_nodes, self.pseudo_nodes, self.uniqueness = relational_nodes, pseudo_nodes, uniqueness
         self.phi_loss, self.phi_pairs = phi_loss, phi_pairs
-        self.covariance = WithinClassCovariance(self.encoder.dim) if whiten and self.encoder.frozen else None
-        self.refinement = Refinement(refinements) if refinements else None
+        # An encoder that trains would soon differ from the one whose covariance was estimated.
+        whitened = self.encoder.dim if self.encoder.frozen else None
+        self.refinement = Refinement(refinements, whitened) if refinements else None
         if self.queries is None:
             self.head = TiedHead(phi_hidden, scorer_hidden)
             return
@@ -129,15 +127,12 @@ class Trpn(PairwiseMethod):
 
     @property
     def wants_training_classes(self) -> bool:
-        return self.covariance is not None and not self.covariance.fitted
+        covariance = self.refinement and self.refinement.covariance
+        return covariance is not None and not covariance.fitted
 
     def fit_training_classes(self, x: Tensor, labels: Tensor) -> None:
-        assert self.covariance is not None
-        self.covariance.fit(x, labels)
-
-    def embed(self, items: Tensor) -> Tensor:
-        features = self.encoder(items)
-        return features if self.covariance is None else self.covariance.whiten(features)
+        assert self.refinement is not None and self.refinement.covariance is not None
+        self.refinement.covariance.fit(x, labels)
 
     def adjacency(self, phi: Tensor, labels: Tensor) -> Tensor:
         """A′, from φ's logits (..., nodes, nodes) and the dominant samples' labels (..., nodes)."""

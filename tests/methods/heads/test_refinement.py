@@ -10,7 +10,7 @@ from fsl.methods import Trpn
 from fsl.methods.heads.covariance import WithinClassCovariance
 from fsl.methods.heads.refinement import class_statistics
 from fsl.methods.prototypes import membership, prototype_logits
-from tests.helpers import plain_features
+from tests.helpers import labelled_task, plain_features
 
 SMALL = {"tied": True, "phi_hidden": (4, 4), "scorer_hidden": (4, 4)}
 
@@ -65,13 +65,14 @@ def test_whitening_divides_by_the_shrunk_within_class_deviation():
 
 def test_only_a_frozen_encoder_is_whitened_and_its_weights_keep_the_estimate():
     data = FeatureDataModule(torch.randn(300, 4) * torch.tensor([9, 1, 1, 1]), torch.arange(15).repeat(20), way=3)
-    model, loaded = (Trpn(Vectors(4), whiten=True, **SMALL) for _ in range(2))
+    model, loaded = (Trpn(Vectors(4), refinements=1, **SMALL) for _ in range(2))
+    task, _ = labelled_task(torch.randn(2, 9, 4), way=3, shot=1)
+    before = model(task)
     data.serve(model)
-    x = torch.randn(8, 4)
-    assert not torch.allclose(model.embed(x), model.encoder(x), atol=0.05)
+    assert not torch.allclose(model(task), before, atol=0.01)
     loaded.load_state_dict(model.state_dict())
-    assert not loaded.wants_training_classes and torch.equal(loaded.embed(x), model.embed(x))
+    assert not loaded.wants_training_classes and torch.equal(loaded(task), model(task))
 
     trained = torch.nn.Linear(4, 4)
     trained.dim = 4
-    assert not Trpn(trained, whiten=True, **SMALL).wants_training_classes
+    assert not Trpn(trained, refinements=1, **SMALL).wants_training_classes
