@@ -111,7 +111,7 @@ class TableConfig(Record):
     jobs: PositiveInt | None = setting(
         None,
         "The number of worker processes, which are spread over the visible GPUs. By default there is one per GPU, or "
-        "for graphs one per core, up to four. The longest runs start first",
+        "for graphs one per core, up to four. SMILE and the control run first, and then the slowest methods",
     )
     budget: Literal["full", "quick"] = setting("full", "`full`, or `quick` for the method's shortened schedule")
     out: str | None = path_setting(None, "The table's folder. By default it is `runs/NAME`")
