@@ -12,6 +12,7 @@ from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 from fsl.app import cli
+from fsl.training.wandb_logger import import_wandb
 
 REAL_DATA = os.environ.get("FSL_DATA_DIR")
 
@@ -25,6 +26,15 @@ def dead_address():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture
+def fresh_wandb():
+    """W&B reads its environment once in a process, so a test that changes it must not leave its values behind."""
+    wandb = import_wandb()
+    wandb.teardown()
+    yield
+    wandb.teardown()
 
 
 @pytest.fixture(scope="session", autouse=True)

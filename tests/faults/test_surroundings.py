@@ -93,19 +93,16 @@ def test_objects_in_a_mat_file_are_skipped_or_refused():
 
 
 @pytest.mark.slow
-def test_an_unreachable_wandb_costs_nothing_and_its_key_is_written_nowhere(monkeypatch, dead_address, capsys):
+def test_an_unreachable_wandb_costs_nothing_and_its_key_is_written_nowhere(
+    monkeypatch, dead_address, capsys, fresh_wandb
+):
     key = "0123456789abcdef" * 2 + "01234567"
     for name, value in {"WANDB_MODE": "online", "WANDB_BASE_URL": dead_address, "WANDB_API_KEY": key}.items():
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("WANDB_X_DISABLE_STATS", "true")
     monkeypatch.setenv("WANDB_X_DISABLE_META", "true")
     monkeypatch.setattr(wandb_logger, "TIMEOUT", 3)
-    wandb = wandb_logger.import_wandb()
-    wandb.teardown()  # It reads the environment once.
-    try:
-        results = api.run(*GRAPH, "logger=wandb", "out=a")
-    finally:
-        wandb.teardown()
+    results = api.run(*GRAPH, "logger=wandb", "out=a")
     assert "W&B failed" in capsys.readouterr().err
     assert results["test"] == api.run(*GRAPH)["test"]
     assert not [path for path in Path("a").rglob("*") if path.is_file() and key.encode() in path.read_bytes()]

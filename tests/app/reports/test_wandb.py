@@ -113,7 +113,7 @@ def test_a_sweep_sets_real_keys_and_follows_validation(runs, name):
     assert sweep["metric"]["name"] in logged(runs / name)["summary"]
 
 
-def test_wandb_goes_offline_without_credentials(monkeypatch, dead_address):
+def test_wandb_goes_offline_without_credentials(monkeypatch, dead_address, fresh_wandb):
     monkeypatch.delenv("WANDB_MODE")
     monkeypatch.setenv("WANDB_BASE_URL", dead_address)
     api.run(*GRAPH, "logger=wandb", "wandb.pictures=false", "out=a")

@@ -228,7 +228,7 @@ def test_windows_paths_and_consoles(monkeypatch):
         ("base_url = {host}\nmode = disabled", "{host}", "disabled"),
     ],
 )
-def test_wandbs_own_settings_decide_its_mode(stored, key_for, mode, monkeypatch, dead_address, tmp_path):
+def test_wandbs_own_settings_decide_its_mode(stored, key_for, mode, monkeypatch, dead_address, tmp_path, fresh_wandb):
     """These are the files that `wandb offline`, `wandb disabled` and `wandb login --host` write."""
     monkeypatch.delenv("WANDB_MODE")
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
