@@ -10,8 +10,7 @@ note: >-
   they can.
 settings:
   exp: trpn_mini_fast
-  task: {query: 15, queries: dirichlet, train_queries: dirichlet,
-    all_protocols: true, per_step: 4, val_episodes: 300, test_episodes: 2000}
+  task: {query: 15, train_queries: dirichlet, all_protocols: true, per_step: 4, val_episodes: 300, test_episodes: 2000}
   optimizer.schedule: one_cycle
   trainer: {max_steps: 1000, val_check_interval: 500}
 rows:

@@ -6,7 +6,8 @@ seeds: 1
 note: The backbone is that of +exp=trpn_mini_fast. +table=realistic uses each head's best setting over both shots.
 settings:
   exp: trpn_mini_fast
-  task: {query: 15, queries: dirichlet, val_episodes: 300, test_episodes: null}
+  # Validation episodes follow the protocol for training.
+  task: {query: 15, train_queries: dirichlet, val_episodes: 300, test_episodes: null}
 rows:
   # The authors take 1,000 steps at a tenth of this learning rate.
   tim: {title: TIM, settings: {method: tim, method.steps: 100, method.lr: 0.001}}
@@ -19,4 +20,4 @@ grid:
   bd_cspn: {method.sharpness: [1.0, 3.0, 5.0, 8.0]}
   laplacian_shot: {method.smoothing: [0.15, 0.3, 0.7, 1.5], method.neighbours: [2, 6, 12]}
   soft_kmeans: {method.sharpness: [5.0, 10.0, 20.0, 40.0], method.steps: [1, 3, 30]}
-  bavardage: {method.sharpness: [14.0, 20.0, 28.0], method.max_scale: [1.5, 2.5], method.share_prior: [2.0, 8.0]}
+  bavardage: {method.sharpness: [16.0, 22.0, 30.0], method.max_scale: [1.5, 2.5], method.share_prior: [2.0, 8.0]}

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from fsl.app.results import Results
-from fsl.app.runs import start
 from fsl.app.settings.compose import compose_run
 from fsl.app.settings.predict import PredictConfig, compose_predict
 from fsl.app.settings.schema import RunConfig
@@ -53,6 +52,8 @@ def predict(overrides: Mapping[str, Any]) -> dict[str, Any]:
 def run(overrides: Mapping[str, Any]) -> Results:
     """Return the contents of results.json, with the run's folder under "out"."""
     config, saved = configure(overrides)
+    from fsl.app.runs import start
+
     return start.run(config, saved)
 
 
