@@ -103,7 +103,8 @@ def test_every_graph_method_has_the_last_releases_losses(release):
     assert len(names) == 25
     for name in names:
         api.run(*EVERY["graph"], f"method={name}", out=f"new-{name}")
-        assert losses(f"new-{name}") == losses(f"graph-{name}"), name
+        rounding = 1e-4 if name in ("cosmic", "g_meta", "tlp", "x_fnc") else 0  # These add their terms in a new order.
+        assert losses(f"new-{name}") == pytest.approx(losses(f"graph-{name}"), rel=rounding, abs=0), name
 
 
 @pytest.mark.parametrize("name", CUT)

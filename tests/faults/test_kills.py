@@ -59,6 +59,7 @@ def test_a_kill_inside_a_save_keeps_the_weights_the_metrics_and_the_wandb_id(run
     words = [*ENDLESS, "logger=wandb", "wandb.pictures=false", "out=a"]
     process = running("fsl.run", *words)
     wait_for(Path("a/previous.ckpt").exists)
+    wait_for(lambda: any(Path("a/wandb").glob("offline-run-*/*.wandb")))  # W&B's own process creates it, later.
 
     def stopped_in_a_save():
         process.send_signal(signal.SIGSTOP)
