@@ -52,9 +52,9 @@ def likely_steps(config: RunConfig) -> int:
 def _cost(config: RunConfig, steps: int) -> float:
     """In seconds if `is_timed`, and otherwise only for comparing cells. A method with no timing gets the median."""
     timings, task = _timings(), config.task
-    methods = timings.get(config.data.kind, timings["graph"])
-    medians = [median(each) for each in zip(*methods.values(), strict=True)]
-    train, score = methods.get(config.method.target, medians)
+    medians = [median(each) for each in zip(*timings["graph"].values(), strict=True)]
+    # A method's time on a graph says nothing about its time on images.
+    train, score = timings.get(config.data.kind, {}).get(config.method.target, medians)
     scored = (1 + steps // config.trainer.val_check_interval) * task.val_episodes + (task.test_episodes or 0)
     seconds = SET_UP + steps * episodes_a_step(config) * train + scored * score
     return seconds * reference_time() / timings["reference_time"]

@@ -100,3 +100,9 @@ def test_the_display_goes_on_while_a_silenced_cell_runs(terminal, capsys, monkey
     shown = capsys.readouterr().err
     assert "[b]smile" in shown
     assert ("\x1b[" in shown) == terminal
+
+
+def test_timings_on_graphs_do_not_weigh_the_runs_of_an_image_table():
+    words = ["data=demo_images", "trainer.max_steps=100", "trainer.val_check_interval=50"]
+    first, second = costs.costs(config_of(*words, f"method={name}") for name in ("protonet", "tim"))
+    assert first == second
