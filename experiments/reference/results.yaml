@@ -25,8 +25,12 @@ schedule_full: {title: "The graph methods on cora70, each on its source's schedu
 trpn_mini_fast:
   title: One run of the fast recipe
   about: >-
-    It reused the pre-trained backbone, whose seconds are those that it took to make, and the features of the training
-    and validation images, which are four times as many as the test's.
+    This run reused a pre-trained backbone, and reports the time that it took to train. It also reused the features of the
+    training and validation images, which take about seven minutes. Its other stages shared their core with another run.
+realistic:
+  about: A table with one seed marks no row as better. The command also writes comparisons.csv, which has paired tests for the protocol in `task.queries`.
+realistic_tuning:
+  about: The table is wide, with a column for each setting. [Results](../../../docs/results.md#realistic-queries) has the best ones.
 trpn_relations: {title: "TRPN's Fig. 3: the relation matrices of the fast recipe"}
 trpn_semi:
   about: Each class has five supports, and the columns give the share that has labels.
