@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from fsl.encoders.folded import folded
+from fsl.encoders.winograd import pays, winograd
 
 
 def _pixels(x: Tensor) -> Tensor:
@@ -57,12 +58,19 @@ class _NormAndPool(torch.autograd.Function):
         return by_y, by_scale, by_shift, None, None, None
 
 
-def _folds(layer: nn.Module) -> TypeGuard[nn.Conv2d]:
-    """Whether `folded` applies: the layer is as `block` makes it, and has more outputs than a patch has values."""
+def _is_plain(layer: nn.Module) -> TypeGuard[nn.Conv2d]:
+    """Whether the layer is a convolution as `block` makes it. One with hooks, such as a pruned one, must be called."""
     if type(layer) is not nn.Conv2d or layer.bias is not None or layer.padding not in ((0, 0), (1, 1)):
         return False
+    if layer._forward_pre_hooks or layer._forward_hooks or layer._backward_hooks:
+        return False
     form = (layer.kernel_size, layer.stride, layer.dilation, layer.groups, layer.padding_mode)
-    return form == ((3, 3), (1, 1), (1, 1), 1, "zeros") and layer.weight[0].numel() < layer.out_channels
+    return form == ((3, 3), (1, 1), (1, 1), 1, "zeros")
+
+
+def _folds(layer: nn.Conv2d, x: Tensor) -> bool:
+    """Whether `folded` applies: the layer has more outputs than a patch has values, and the images have even sides."""
+    return layer.weight[0].numel() < layer.out_channels and x.shape[-2] % 2 == x.shape[-1] % 2 == 0
 
 
 class Block(nn.Sequential):
@@ -75,9 +83,12 @@ class Block(nn.Sequential):
         assert isinstance(norm, nn.BatchNorm2d) and norm.num_batches_tracked is not None
         norm.num_batches_tracked.add_(1)
         momentum = 1 / int(norm.num_batches_tracked) if norm.momentum is None else norm.momentum
-        if _folds(convolution) and x.shape[-2] % 2 == x.shape[-1] % 2 == 0:
+        if _is_plain(convolution) and _folds(convolution, x):
             return activation(folded(x, convolution, norm, momentum))
-        y = convolution(x).contiguous(memory_format=torch.channels_last)
+        if _is_plain(convolution) and pays(x):
+            y = winograd(x, convolution.weight, int(convolution.padding[0]))
+        else:
+            y = convolution(x).contiguous(memory_format=torch.channels_last)
         mean, var = torch.batch_norm_update_stats(y.detach(), norm.running_mean, norm.running_var, momentum)
         return activation(_NormAndPool.apply(y, norm.weight, norm.bias, mean, var, norm.eps))
 

@@ -3,6 +3,7 @@ import copy
 import pytest
 import torch
 from torch import nn
+from torch.nn.utils import prune
 
 from fsl.encoders.block import block
 
@@ -85,3 +86,11 @@ def test_nearly_blank_images_keep_their_folded_statistics_in_fp32(pair):
     fused, exact = pair(torch.float32)
     images = 2.2 - 4.3 * (torch.rand(20, 1, 84, 84) < 0.02).expand(-1, 3, -1, -1).double()
     torch.testing.assert_close(fused(images.float()).double(), exact.double()(images), rtol=2e-3, atol=2e-3)
+
+
+def test_a_pruned_convolution_trains_with_its_mask(pair):
+    (fused, plain), images = pair(), torch.randn(5, 3, 8, 8, dtype=torch.float64)
+    for model in (fused, plain):
+        prune.l1_unstructured(model[0], "weight", amount=0.5)
+    for _ in range(2):
+        torch.testing.assert_close(outcome(fused, images), outcome(plain, images))
