@@ -192,7 +192,10 @@ def _legend(plan: Plan, aggregates: Sequence[Aggregate]) -> Iterator[str]:
 
 
 def _worth_stating(key: str) -> bool:
-    return not key.startswith(("logger", "report", "wandb.", "threads", "config_dir", "data.files."))
+    # The control ignores `encoder`, so `encoder_notes` states it row by row.
+    return key != "encoder" and not key.startswith(
+        ("logger", "report", "wandb.", "threads", "config_dir", "data.files.")
+    )
 
 
 def failures(aggregates: Sequence[Aggregate]) -> list[str]:

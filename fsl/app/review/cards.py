@@ -1,4 +1,4 @@
-"""Convert items to the JSON that the page displays. A card is one item in the Label view, and a tile one in a grid."""
+"""Convert items to the JSON that the page displays. A card is an item on the Label screen, and a tile one in a grid."""
 
 from collections import defaultdict
 from collections.abc import Sequence

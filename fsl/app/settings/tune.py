@@ -144,7 +144,7 @@ def edges(grid: Grid, point: Point) -> list[str]:
             end, further = ("highest", "higher") if point[key] == max(values) else ("lowest", "lower")
             lines.append(
                 f"{key}={as_text(point[key])} lies at the edge of its grid: it is the {end} value. "
-                f"Add {further} ones and run again; finished cells are kept."
+                f"Add {further} ones and run again; finished runs are kept."
             )
     return lines
 

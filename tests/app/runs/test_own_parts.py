@@ -174,10 +174,8 @@ def test_a_table_takes_graphs_among_its_names_and_an_encoder_for_its_rows():
     assert [(row["data"], row["status"]) for row in rows[::2]] == [
         (n, "measured") for n in ("graph_1", "demo_graph", "mine")
     ]
-    assert (
-        "Encoder of SMILE: encoder=gcn. Encoder of Nearest mean (control): the method's own."
-        in Path("t/table.md").read_text()
-    )
+    notes = [line for line in Path("t/table.md").read_text().splitlines() if "encoder=gcn" in line]
+    assert notes == ["- Encoder of SMILE: encoder=gcn. Encoder of Nearest mean (control): the method's own."]
 
 
 def write_photos(folder, names, split=""):

@@ -1,4 +1,4 @@
-// The Label and Sample views: one item at a time. Label alternates between novel, uncertain and random items.
+// The Label and Sample screens: one item at a time. Label alternates between novel, uncertain and random items.
 
 import { bar, button, byId, count, h, key, notice, percent, waiting } from "./dom.js";
 import { contents, photosLoaded, opener, photo } from "./items.js";
@@ -92,7 +92,7 @@ export function labelView(draw, changeView, _, sample = false) {
       const again = button(".primary", async () => (await unskip()) && reload(), "Show them again");
       return draw(notice("Only skipped items are left", `You skipped ${count(state.status.left - open, "item")}.`, again));
     }
-    if (!card && open) return draw(notice("Only the sample is left", "Its items are labelled in the Sample view.", button(".primary", () => changeView("sample"), "Label the sample")));
+    if (!card && open) return draw(notice("Only the sample is left", "Its items are labelled in the Sample screen.", button(".primary", () => changeView("sample"), "Label the sample")));
     if (!card && state.status.multilabel) return draw(notice("Every item has an answer", "Export the result."));
     if (!card) {
       const check = button(".primary", () => changeView("check"), "Check the labels");

@@ -1,4 +1,4 @@
-// The Labelled view: search the labelled items, change their labels, and rename, merge or delete classes.
+// The Labelled screen: search the labelled items, change their labels, and rename, merge or delete classes.
 
 import { button, count, fill, h, notice, waiting } from "./dom.js";
 import { opener } from "./items.js";

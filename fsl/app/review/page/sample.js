@@ -32,7 +32,7 @@ export function settledLines() {
   ];
 }
 
-/** What the Sample view shows when it has no item to ask about. */
+/** What the Sample screen shows when it has no item to ask about. */
 export function sampleNotice(reload) {
   const { size, lacking, problem, void: isVoid } = state.status.sample;
   const send = (path) => () => ask(path, {}).then((status) => (setStatus(status), reload()), (error) => toast(error.message, true));
