@@ -39,6 +39,10 @@ trpn_ablation: fsl.table +table=trpn_ablation budget=quick seeds=1
 trpn_semi: fsl.table +table=trpn_semi budget=quick seeds=1
 trpn_mini_fast: fsl.run +exp=trpn_mini_fast
 trpn_relations: fsl.table +table=trpn_relations checkpoint=runs/trpn_mini_fast
+trpn_cifar_fs: fsl.run +exp=trpn_cifar_fs
+trpn_mini_42: fsl.run +exp=trpn_mini data.size=42 trainer.max_steps=6000
+protonet_cifar_fs: fsl.run +exp=protonet_cifar_fs trainer.max_steps=5000
+protonet_cifar_fs_5shot: fsl.run +exp=protonet_cifar_fs task.shot=5 task.train_way=20 trainer.max_steps=5000
 protonet_omniglot: fsl.run +exp=protonet_omniglot
 protonet_omniglot_fp32: fsl.run +exp=protonet_omniglot trainer.precision=32-true
 label_accuracy: experiments.label_accuracy
@@ -52,6 +56,7 @@ benchmark_steps: experiments.benchmarks smile trpn protonet
 benchmark_tables: experiments.benchmarks tables predict
 benchmark_release: experiments.benchmarks release
 benchmark_table2: experiments.benchmarks table2
+full_table: experiments.benchmarks.full_table
 benchmark_heads: experiments.benchmarks heads
 scale: experiments.scale
 soak: experiments.soak

@@ -14,12 +14,14 @@ from pathlib import Path
 import yaml
 
 from fsl.app.reports import formats, layout
-from fsl.app.results import read_results
+from fsl.app.results import read_metrics, read_results
 
 HERE = Path(__file__).parent
 COMMANDS: dict[str, str] = yaml.safe_load((HERE / "commands.yaml").read_text())
 RESULTS = HERE / "results"
 WITH_FIGURE = ("smile_figure", "trpn_semi", "trpn_ablation", "trpn_relations")
+WITH_CURVE = ("trpn_cifar_fs", "protonet_cifar_fs", "trpn_mini_42")
+CURVE = "curve.csv"
 
 
 def _keep_table(out: Path, kept: Path) -> None:
@@ -39,6 +41,10 @@ def _keep_run(out: Path, kept: Path, seconds: float) -> None:
         f"The command took {seconds:,.0f} seconds, less any stage that it reused, and at most {peak:.1f} GB."
     )
     (kept / "table.md").write_text(formats.markdown(page), encoding="utf-8")
+    if kept.name.startswith(WITH_CURVE):
+        validations = [row for row in read_metrics(out) if "val/accuracy" in row]
+        lines = [f"{row['step']:.0f},{100 * row['val/accuracy']:.2f}\n" for row in validations]
+        (kept / CURVE).write_text("".join(["step,validation_accuracy\n", *lines]))
 
 
 def main(name: str, *extra: str) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from experiments.measure import COMMANDS, RESULTS
+from experiments.measure import COMMANDS, CURVE, RESULTS
 from experiments.reference import excerpts, markdown
 
 NOTES: dict[str, dict[str, str]] = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text(encoding="utf-8"))
@@ -14,7 +14,7 @@ INTRODUCTION = """\
 Each folder holds the output of one command. `python -m experiments.measure NAME` runs that command again.
 [Results](../../docs/results.md) discusses the findings. clothing20, cora70 and coauthor_cs are stand-in graphs, not the
 paper's, and `budget=quick` is a shortened schedule."""
-FILES = {"table.md": "The whole table", "table.csv": "Its rows, with each seed"}
+FILES = {"table.md": "The whole table", "table.csv": "Its rows, with each seed", CURVE: "The learning curve"}
 
 
 def _title(name: str) -> str:

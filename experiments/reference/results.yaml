@@ -34,6 +34,23 @@ realistic_tuning:
 trpn_relations: {title: "TRPN's Fig. 3: the relation matrices of the fast recipe"}
 trpn_semi:
   about: Each class has five supports, and the columns give the share that has labels.
+trpn_cifar_fs:
+  title: TRPN end to end on CIFAR-FS, on a quarter of the paper's schedule
+  about: The run was stopped and resumed, so the command's own time covers only its last part.
+trpn_mini_42:
+  title: The start of TRPN's own recipe on miniImageNet, at 42 pixels
+  about: >-
+    A shortened run, of 6% of the schedule. It was paused for over an hour and later resumed, so its times are not a measure
+    of speed.
+protonet_cifar_fs:
+  title: ProtoNet on CIFAR-FS, 1-shot
+  about: A shortened run. It was stopped and resumed, so the command's own time covers only its last part.
+protonet_cifar_fs_5shot:
+  title: ProtoNet on CIFAR-FS, 5-shot
+  about: A shortened run, which shared its core for part of the time.
+full_table:
+  title: The time of Table 2 on cora70, on the full schedule
+  about: cora70 is a stand-in graph.
 protonet_omniglot: {title: "ProtoNet on Omniglot, in bf16"}
 protonet_omniglot_fp32:
   title: ProtoNet on Omniglot, in fp32
