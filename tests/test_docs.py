@@ -99,17 +99,6 @@ def test_what_make_docs_writes_is_current():
     assert stale == [], "Run make docs."
 
 
-@pytest.mark.parametrize(
-    ("more", "shown"),
-    [({}, "78.7 ± 21.4"), ({"seeds": 3}, "78.7 ± 1.7"), ({"accuracy_by_seed": "78.67"}, "78.7 ± 1.7")],
-)
-def test_a_stored_interval_that_leaves_out_the_seeds_is_widened(more, shown, tmp_path, monkeypatch):
-    row = {"data": "d", "method": "m", "transductive": False, "accuracy": 78.67, "accuracy_ci95": 1.7}
-    (tmp_path / "table.csv").write_text(as_csv([row | {"accuracy_by_seed": "69.4 80.2 86.4"} | more]))
-    monkeypatch.setattr(excerpts, "RESULTS", tmp_path.parent)
-    assert f"| `m` | {shown} |" in excerpts.accuracy(tmp_path.name, "data")
-
-
 def test_an_excerpt_has_the_chosen_rows_and_columns(tmp_path, monkeypatch):
     monkeypatch.setattr(excerpts, "RESULTS", tmp_path.parent)
     Path("table.md").write_text("A CPU.\n\n| a | b | c |\n| --- | --- | ---: |\n| x | 5 | 1 |\n| y | 20 | 2 |\n")

@@ -4,7 +4,6 @@ import csv
 
 from experiments.measure import RESULTS
 from experiments.reference import markdown
-from fsl.app.reports.significance import interval
 
 UNITS = {"shot": "-shot", "train_tasks": " tasks"}
 
@@ -14,16 +13,8 @@ def rows_of(name: str) -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
-def leaves_out_seeds(row: dict[str, str]) -> bool:
-    """Whether the row's interval covers only the episodes, although it has several seeds."""
-    return "seeds" not in row and len(row.get("accuracy_by_seed", "").split()) > 1
-
-
 def _score(row: dict[str, str]) -> str:
-    width = float(row["accuracy_ci95"])
-    if leaves_out_seeds(row):
-        width = interval([float(each) for each in row["accuracy_by_seed"].split()], width)
-    return f"{float(row['accuracy']):.1f} ± {width:.1f}"
+    return f"{float(row['accuracy']):.1f} ± {float(row['accuracy_ci95']):.1f}"
 
 
 def accuracy(name: str, across: str, *conditions: str) -> str:

@@ -1,12 +1,11 @@
 """A README for each folder of experiments/results, and one that lists them."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import yaml
 
 from experiments.measure import COMMANDS, CURVE, RESULTS
-from experiments.reference import excerpts, markdown
+from experiments.reference import markdown
 
 NOTES: dict[str, dict[str, str]] = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text(encoding="utf-8"))
 SOURCE = "experiments/commands.yaml and experiments/reference/results.yaml"
@@ -27,23 +26,13 @@ def _title(name: str) -> str:
     return first.removeprefix("# ")
 
 
-def _across_seeds(name: str) -> Iterator[str]:
-    rows = excerpts.rows_of(name) if (RESULTS / name / "table.csv").exists() else []
-    if any(map(excerpts.leaves_out_seeds, rows)):
-        yield "The intervals in those files cover the episodes alone. These are the 95% intervals across the seeds:"
-        keys = [*rows[0]]
-        across = ",".join(key for key in keys[: keys.index("queries")] if key != "method")
-        for protocol in dict.fromkeys(row["queries"] for row in rows):
-            yield from (f"## {protocol.capitalize()} episodes", excerpts.accuracy(name, across, f"queries={protocol}"))
-
-
 def _folder(name: str) -> str:
     folder = RESULTS / name
     links = [f"[{text}]({file})" for file, text in FILES.items() if (folder / file).exists()]
     parts = [NOTES.get(name, {}).get("about", ""), f"```\npython -m {COMMANDS[name]}\n```"]
     parts.append(f"![{_title(name)}](figure.png)" * (folder / "figure.png").exists())
     parts.append(" · ".join([*links, "[How to read it](../../../docs/results.md)", "[All results](../README.md)"]))
-    return markdown.page(_title(name), SOURCE, [*parts, *_across_seeds(name)])
+    return markdown.page(_title(name), SOURCE, parts)
 
 
 def pages() -> dict[Path, str]:
