@@ -23,7 +23,7 @@ DEFAULTS_2: dict[str, Plain] = {
     "MetaGnn": {"length": None},
     "MetaGps": {"identity_start": False},
     "SmileRelease": {"theta": True, "across_ratio": 1.0},
-    "Trpn": {"tied": False, "refinements": 0},
+    "Trpn": {"tied": False, "refinements": 0, "init": "random"},
     "XFnc": {"hidden": 16, "length": None},
 }
 

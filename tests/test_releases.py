@@ -110,6 +110,7 @@ def test_every_graph_method_has_the_last_releases_losses(release):
 @pytest.mark.parametrize("name", CUT)
 def test_an_unfinished_run_resumes_and_a_finished_one_stands(name, release, monkeypatch, capsys):
     (words, cut), old = CUT[name], read_results(Path(name))
+    words = words + ["method.init=random"] * (name == "trpn")  # the step in CHANGELOG.md
     monkeypatch.setenv("FSL_CACHE_DIR", "cache-cut")
     resumed = api.run(*words, out=f"{name}-cut")
     assert f"Resuming from step {cut}." in capsys.readouterr().err

@@ -1,4 +1,4 @@
-# Conv-4 with little dropout, for short schedules.
+# Conv-4 with little dropout, which learns in far fewer steps.
 defaults:
   - conv4
 

@@ -7,3 +7,6 @@ defaults:
 
 backbone:
   mode: frozen
+
+method:
+  init: random # The authors' start. Ours is for a backbone that trains with the head.

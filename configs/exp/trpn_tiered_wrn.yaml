@@ -8,6 +8,9 @@ defaults:
 backbone:
   mode: frozen
 
+method:
+  init: random # The authors' start. Ours is for a backbone that trains with the head.
+
 optimizer:
   halve_every: 30000
 

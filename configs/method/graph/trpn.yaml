@@ -19,6 +19,7 @@ method:
   phi_pairs: all
   tied: false
   refinements: 0
+  init: random
 
 task:
   train_query: 1

@@ -1,5 +1,5 @@
 # @package _global_
-# The network of khy0809/fewshot-egnn, on TRPN's backbone and schedule.
+# The network of khy0809/fewshot-egnn, on its own backbone and TRPN's schedule.
 defaults:
   - /backbone: conv4
 

@@ -1,5 +1,5 @@
 # @package _global_
-# The network of vgsatorras/few-shot-gnn, on TRPN's backbone and schedule.
+# The network of vgsatorras/few-shot-gnn, on EGNN's backbone and TRPN's schedule.
 defaults:
   - /backbone: conv4
 

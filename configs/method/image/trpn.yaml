@@ -1,7 +1,8 @@
 # @package _global_
-# The paper's Conv-4 recipe.
+# The paper's Conv-4 recipe. The paper leaves dropout, the strength of jitter and the initial weights open. With strong
+# regularisation or random initial weights, the recipe stalls: see docs/trpn.md.
 defaults:
-  - /backbone: conv4
+  - /backbone: conv4_fast
 
 about:
   title: TRPN
@@ -21,6 +22,10 @@ method:
   phi_pairs: all
   tied: false
   refinements: 0
+  init: differences
+
+augment:
+  jitter: 0.1
 
 optimizer:
   lr: 0.001

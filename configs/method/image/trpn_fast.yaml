@@ -9,6 +9,7 @@ about:
 method:
   phi_hidden: [128, 32]
   scorer_hidden: [256, 64]
+  init: random # The authors' start. Ours is for a backbone that trains with the head.
 
 optimizer:
   name: adamw

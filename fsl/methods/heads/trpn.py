@@ -19,6 +19,20 @@ from fsl.methods.heads.tied import TiedHead, cosines
 from fsl.methods.prototypes import class_means
 
 
+@torch.no_grad()
+def init_as_differences(layer: nn.Linear, dim: int) -> None:
+    """Make each unit of a layer on [a, b₁, …, bₖ] a random function of one difference, a − bᵢ. Each part is `dim` wide.
+
+    With independent weights on a and b, the layer must discover comparison one direction at a time, and a backbone
+    that trains with it collapses onto those few directions.
+    """
+    parts = layer.weight.view(layer.out_features, -1, dim)
+    units, others = torch.arange(layer.out_features), parts.shape[1] - 1
+    parts[:, 1:] = 0
+    parts[:, 0] *= (parts.shape[1] / 2) ** 0.5  # Two parts now carry the variance of all.
+    parts[units, 1 + units % others] = -parts[:, 0]
+
+
 class PairMlp(nn.Module):
     """An MLP on [aᵢ, bⱼ] that gives one logit."""
 
@@ -68,9 +82,11 @@ class Trpn(PairwiseMethod):
         phi_pairs: the pairs in φ's loss: "all" as in the authors' code, or "support" as in the paper's prose.
         refinements: the number of learned rounds of soft clustering that follow the tied head's vote (our addition).
             They whiten a frozen encoder's features by the within-class covariance of the training classes.
+        init: how the paper's head starts. With "differences" (ours), the first layer of φ and the propagation's W
+            compare two embeddings from the first step. "random" is PyTorch's default, as in the authors' code.
     """
 
-    training_settings = ("phi_loss", "phi_pairs")
+    training_settings = ("phi_loss", "phi_pairs", "init")
 
     @checked
     def __init__(
@@ -88,6 +104,7 @@ class Trpn(PairwiseMethod):
         phi_pairs: Literal["all", "support"] = "all",
         tied: bool = False,
         refinements: NonNegativeInt = 0,
+        init: Literal["differences", "random"] = "differences",
     ) -> None:
         super().__init__(encoder)
         if not (transductive or relational_nodes):
@@ -118,12 +135,15 @@ class Trpn(PairwiseMethod):
         dim = self.encoder.dim
         width = dim * (1 + (self.queries if transductive else 1)) if relational_nodes else dim
         self.phi = PairMlp(dim, phi_hidden)
-        self.propagation = nn.Linear(width, width)  # PyTorch initialises it on ±1/√width, as the authors do.
+        self.propagation = nn.Linear(width, width)
         if not relational_nodes:
             self.pair_scorer = PairMlp(dim, phi_hidden)
         elif transductive:
             self.scorer = mlp([width, *scorer_hidden, self.queries])
             self.sees = ("query_order",)
+        if init == "differences":
+            init_as_differences(self.phi.first, dim)
+            init_as_differences(self.propagation if relational_nodes else self.pair_scorer.first, dim)
 
     @property
     def wants_training_classes(self) -> bool:

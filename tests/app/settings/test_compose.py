@@ -92,6 +92,12 @@ def test_the_papers_recipes_are_unshortened(name, data, backbone, mode, steps, h
     assert (c.task.way, c.task.shot, c.task.query, c.task.per_step, c.task.test_episodes) == (5, 5, 1, 20, 10_000)
 
 
+@pytest.mark.parametrize("words", [["+exp=trpn_mini"], ["+exp=trpn_tiered"], ["+exp=trpn_cifar_fs"], ["data=fc100"]])
+def test_trpn_trains_end_to_end_with_the_settings_that_do_not_stall(words):
+    c = config_of(*words).plain()
+    assert (c["method"]["init"], c["backbone"]["dropout"], c["augment"]["jitter"]) == ("differences", [0, 0.1], 0.1)
+
+
 def test_a_method_brings_defaults_for_the_kind_of_data():
     graph, image = config_of("method=protonet", "data=cora70"), config_of("method=protonet", "data=omniglot")
     assert (graph.optimizer.lr, graph.backbone) == (0.05, None)

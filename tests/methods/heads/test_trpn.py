@@ -113,6 +113,35 @@ def test_the_default_head_has_the_widths_of_the_paper():
     assert shapes == [(640, 256), (320, 640), (1, 320), (768, 768), (320, 768), (160, 320), (5, 160)]
 
 
+@pytest.mark.parametrize("settings", [{}, {"transductive": False}, {"pseudo_nodes": False}], ids=str)
+@pytest.mark.parametrize("init", ["differences", "random"])
+def test_a_new_head_reads_only_differences_unless_it_starts_at_random(init, settings):
+    model, (task, _) = Trpn(plain_features(DIM), QUERIES, init=init, **settings), semi_task()
+    shifted = task.with_items(task.items + 3 * torch.randn(DIM))
+    for before, after in zip(model.relate(task), model.relate(shifted), strict=True):
+        assert torch.allclose(before, after, atol=1e-5) == (init == "differences")
+
+
+def test_a_head_that_starts_from_differences_learns_to_compare_sooner():
+    def episodes(count):
+        task, _ = labelled_task(torch.randn(count, 3, 64).repeat(1, 2, 1) + 0.7 * torch.randn(count, 6, 64), 3, 1)
+        return task, task.support_labels
+
+    def accuracy(init):
+        model = Trpn(plain_features(64), QUERIES, phi_hidden=(64, 16), scorer_hidden=(32, 16), init=init)
+        optimizer = torch.optim.Adam(model.parameters(), lr=0.003)
+        for _ in range(60):
+            task, labels = episodes(20)
+            order = torch.randperm(QUERIES)  # Otherwise a query's position would give its class away.
+            optimizer.zero_grad()
+            sum(model.loss(replace(task, query=task.query[:, order]), labels[:, order]).values()).backward()
+            optimizer.step()
+        task, labels = episodes(300)
+        return (model(task).argmax(dim=-1) == labels).float().mean()
+
+    assert accuracy("differences") > accuracy("random") + 0.15
+
+
 @pytest.mark.parametrize("queries", [1, 2, 7])
 def test_the_tied_head_is_equivariant_to_any_number_of_queries(queries):
     model, order = trpn(tied=True), torch.arange(queries).roll(1)
