@@ -30,3 +30,9 @@ quick:
     task.val_episodes: 500
     task.test_episodes: 2000
   methods: [no_relational_nodes, non_transductive, no_pseudo_nodes, no_uniqueness, trpn]
+  rows: # These name the paper's head, so that +exp= can put them on another frozen backbone.
+    no_relational_nodes: {title: No relational nodes, settings: {method: trpn_fast, method.relational_nodes: false}}
+    non_transductive: {title: Non-transductive, settings: {method: trpn_fast, method.transductive: false}}
+    no_pseudo_nodes: {title: No pseudo nodes, settings: {method: trpn_fast, method.pseudo_nodes: false}}
+    no_uniqueness: {title: No inter-class uniqueness, settings: {method: trpn_fast, method.uniqueness: false}}
+    trpn: {title: TRPN, settings: {method: trpn_fast}}

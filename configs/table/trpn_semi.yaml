@@ -7,7 +7,7 @@ settings:
   exp: trpn_mini
   task.shot: 5
   task.all_protocols: true
-rows: # A row that names no method has the experiment's.
+rows: &rows # A row that names no method has the experiment's.
   trpn_semi: {title: "TRPN, Semi", settings: {}}
   trpn_labeled_only: {title: "TRPN, LabeledOnly", settings: {task.keep_unlabelled: false}}
   egnn_semi: {title: "EGNN, Semi", settings: {method: egnn}}
@@ -21,3 +21,7 @@ quick:
     exp: trpn_mini_short
     task.val_episodes: 500
     task.test_episodes: 2000
+  rows: # TRPN's name the paper's head, so that +exp= can put them on another frozen backbone.
+    <<: *rows
+    trpn_semi: {title: "TRPN, Semi", settings: {method: trpn_fast}}
+    trpn_labeled_only: {title: "TRPN, LabeledOnly", settings: {method: trpn_fast, task.keep_unlabelled: false}}
