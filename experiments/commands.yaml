@@ -34,11 +34,12 @@ diffusion_test: fsl.table +table=diffusion_test
 trpn_fast: fsl.table +table=trpn_fast
 realistic_tuning: fsl.table +table=realistic_tuning
 realistic: fsl.table +table=realistic datasets=mini_imagenet
-trpn_table1: fsl.table +table=trpn_table1 budget=quick seeds=1
-trpn_ablation: fsl.table +table=trpn_ablation budget=quick seeds=1
-trpn_semi: fsl.table +table=trpn_semi budget=quick seeds=1
+trpn_table1: fsl.table +table=trpn_table1 budget=quick seeds=1 +exp=trpn_mini_fast
+trpn_ablation: fsl.table +table=trpn_ablation budget=quick seeds=1 +exp=trpn_mini_fast
+trpn_semi: fsl.table +table=trpn_semi budget=quick seeds=1 +exp=trpn_mini_fast
 trpn_mini_fast: fsl.run +exp=trpn_mini_fast
 trpn_relations: fsl.table +table=trpn_relations checkpoint=runs/trpn_mini_fast
+trpn_start: experiments.trpn_start
 trpn_cifar_fs: fsl.run +exp=trpn_cifar_fs
 trpn_mini_42: fsl.run +exp=trpn_mini data.size=42 trainer.max_steps=6000
 protonet_cifar_fs: fsl.run +exp=protonet_cifar_fs trainer.max_steps=5000

@@ -34,6 +34,11 @@ realistic_tuning:
 trpn_relations: {title: "TRPN's Fig. 3: the relation matrices of the fast recipe"}
 trpn_semi:
   about: Each class has five supports, and the columns give the share that has labels.
+trpn_start:
+  title: What slows the start of TRPN's training on miniImageNet
+  about: >-
+    Shortened runs of `+exp=trpn_mini`: 800 steps on images of 20 pixels, with one seed, on one AMD EPYC core. Each score is over
+    2,000 5-way 1-shot validation episodes, with its 95% interval. Chance is 20%.
 trpn_cifar_fs:
   title: TRPN end to end on CIFAR-FS, on a quarter of the paper's schedule
   about: The run was stopped and resumed, so the command's own time covers only its last part.
