@@ -99,6 +99,10 @@ def test_what_make_docs_writes_is_current():
     assert stale == [], "Run make docs."
 
 
+def test_the_keys_page_gives_both_defaults_where_graphs_and_images_differ():
+    assert "| `trpn` | `method.init` | random / differences |" in text_of(ROOT / "docs/keys.md")
+
+
 def test_an_excerpt_has_the_chosen_rows_and_columns(tmp_path, monkeypatch):
     monkeypatch.setattr(excerpts, "RESULTS", tmp_path.parent)
     Path("table.md").write_text("A CPU.\n\n| a | b | c |\n| --- | --- | ---: |\n| x | 5 | 1 |\n| y | 20 | 2 |\n")

@@ -34,7 +34,8 @@ key has none, or its description gives it. Where there are two defaults, the fir
 second is for `trpn` on images."""
 ARGUMENTS = """\
 Each key below is an argument of the class. A variant, such as `smile_no_mixup` or `conv4_fast`, has the same keys as
-the method or backbone that it extends. If you use a class of your own, its arguments become keys too."""
+the method or backbone that it extends. If you use a class of your own, its arguments become keys too. Where there
+are two defaults, the first is for graphs and the second is for images."""
 
 
 def _shown(value: Any) -> str:
@@ -43,12 +44,15 @@ def _shown(value: Any) -> str:
     return "" if value in (None, {}) else str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def _one_or_both(values: list[str]) -> str:
+    return " / ".join(value or "null" for value in values) if len(set(values)) > 1 else values[0]
+
+
 def _command_rows(model: type[BaseModel]) -> Iterator[list[str]]:
     runs = [dict(flatten(compose_run({"data": data}).plain())) for data in DEFAULT_DATA.values()] * (model is RunConfig)
     for name, key in listed_keys(model).items():
         varies = name.startswith(("task.", "optimizer.", "trainer.", "threads"))
-        values = [_shown(run[name]) for run in runs if varies] or [_shown(key.default)]
-        default = " / ".join(value or "null" for value in values) if len(set(values)) > 1 else values[0]
+        default = _one_or_both([_shown(run[name]) for run in runs if varies] or [_shown(key.default)])
         # Its default depends on the environment.
         yield [f"`{name}`", "fsl" if name == "wandb.project" else default, key.help]
 
@@ -64,17 +68,18 @@ def meanings(cls: type) -> dict[str, str]:
 
 
 def _class_rows(section: str) -> Iterator[list[str]]:
-    shown = set()
+    defaults: dict[tuple[str, str], dict[str, list[str]]] = {}  # For a class and argument: each option's, by kind.
     for kind, data in DEFAULT_DATA.items():
         group = f"method/{kind}" if section == "method" else section
         for option in Groups().options(group) if section != {"graph": "backbone", "image": "encoder"}[kind] else ():
             part = compose_run({"data": data, section: option}).parts[section]
             for name, value in part.arguments.items():
-                if (part.target, name) not in shown:
-                    shown.add((part.target, name))
-                    if not (text := meanings(named.find(section, part.target)).get(name)):
-                        raise ValueError(f"The docstring of {part.target} does not explain {name}.")
-                    yield [f"`{option}`", f"`{section}.{name}`", _shown(value), text[0].upper() + text[1:]]
+                defaults.setdefault((part.target, name), {}).setdefault(option, []).append(_shown(value))
+    for (target, name), options in defaults.items():
+        if not (text := meanings(named.find(section, target)).get(name)):
+            raise ValueError(f"The docstring of {target} does not explain {name}.")
+        option, values = next(iter(options.items()))  # The other options are its variants.
+        yield [f"`{option}`", f"`{section}.{name}`", _one_or_both(values), text[0].upper() + text[1:]]
 
 
 def known() -> set[str]:
