@@ -41,7 +41,7 @@ trpn_mini_fast: fsl.run +exp=trpn_mini_fast
 trpn_relations: fsl.table +table=trpn_relations checkpoint=runs/trpn_mini_fast
 trpn_start: experiments.trpn_start
 trpn_cifar_fs: fsl.run +exp=trpn_cifar_fs
-trpn_mini_42: fsl.run +exp=trpn_mini data.size=42 trainer.max_steps=6000
+trpn_mini_42: fsl.run +exp=trpn_mini data.size=42 trainer.max_steps=8000
 protonet_cifar_fs: fsl.run +exp=protonet_cifar_fs trainer.max_steps=5000
 protonet_cifar_fs_5shot: fsl.run +exp=protonet_cifar_fs task.shot=5 task.train_way=20 trainer.max_steps=5000
 protonet_omniglot: fsl.run +exp=protonet_omniglot

@@ -25,8 +25,7 @@ schedule_full: {title: "The graph methods on cora70, each on its source's schedu
 trpn_mini_fast:
   title: One run of the fast recipe
   about: >-
-    This run reused a pre-trained backbone, and reports the time that it took to train. It also reused the features of the
-    training and validation images, which take about seven minutes. Its other stages shared their core with another run.
+    It shared its core with another run throughout, so its times are longer than on an idle core.
 realistic:
   about: A table with one seed marks no row as better. The command also writes comparisons.csv, which has paired tests for the protocol in `task.queries`.
 realistic_tuning:
@@ -41,12 +40,15 @@ trpn_start:
     2,000 5-way 1-shot validation episodes, with its 95% interval. Chance is 20%.
 trpn_cifar_fs:
   title: TRPN end to end on CIFAR-FS, on a quarter of the paper's schedule
-  about: The run was stopped and resumed, so the command's own time covers only its last part.
+  about: >-
+    It shared its core for part of the time. The recipe was chosen on validation classes, but after the test classes had been
+    scored once with random initial weights and strong regularisation.
 trpn_mini_42:
   title: The start of TRPN's own recipe on miniImageNet, at 42 pixels
   about: >-
-    A shortened run, of 6% of the schedule. It was paused for over an hour and later resumed, so its times are not a measure
-    of speed.
+    A shortened run, of 8% of the schedule. It shared its core, and was stopped and resumed, so its times are not a measure of
+    speed. The recipe was chosen on validation classes, but the test classes had been scored before: once with random initial
+    weights and strong regularisation, and once with this recipe at step 5,000.
 protonet_cifar_fs:
   title: ProtoNet on CIFAR-FS, 1-shot
   about: A shortened run. It was stopped and resumed, so the command's own time covers only its last part.
