@@ -35,6 +35,8 @@ def test_a_constructors_defaults_are_its_yamls(group, name):
         key: list(value) if isinstance(value := each.default, tuple) else value
         for key, each in named.parameters(cls).items()
     }
+    if (group, name) == ("method/graph", "trpn"):
+        defaults["init"] = "random"  # Our start has been validated on images only.
     if cls.__module__.endswith(f".{name}") or name == "conv4_64":  # Otherwise it is a variant, such as smile_no_mixup.
         given = {key: value for key, value in part.arguments.items() if defaults[key] is not inspect.Parameter.empty}
         assert {key: defaults[key] for key in given} == given

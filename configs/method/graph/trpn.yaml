@@ -19,7 +19,7 @@ method:
   phi_pairs: all
   tied: false
   refinements: 0
-  init: random
+  init: random # The authors' start. Ours has been validated on images only.
 
 task:
   train_query: 1
