@@ -21,7 +21,7 @@ def row(name: str, settings: list[str]) -> list[str]:
 
 def main() -> None:
     together = [each for settings in CHANGES.values() for each in settings]
-    rows = [row(*each) for each in ({"None": []} | CHANGES | {"All three": together}).items()]
+    rows = [row(name, settings) for name, settings in [("None", []), *CHANGES.items(), ("All three", together)]]
     print(markdown.table(["Change to the recipe", "Settings", "Validation accuracy, %"], rows))
 
 
