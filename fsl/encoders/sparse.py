@@ -15,6 +15,7 @@ THIN = 32  # columns; for fewer than this, MKL's kernel is faster
 FULL = 0.3  # A column with more values than this for each row of the product is faster dense.
 FEW = 2  # A row that is used at most this often is multiplied out in advance.
 WORTHWHILE = 50_000  # The full columns must hold this many values to be worth a separate dense product.
+BLOCK = 2**25  # the most values in an intermediate product, while the full columns are multiplied out
 
 
 class _Constant:
@@ -86,6 +87,13 @@ def _rearranged(left: sp.csr_array, right: sp.csr_array) -> list[sp.csr_array]:
     return [sp.csr_array(factor).sorted_indices() for factor in joined]
 
 
+def _multiplied_out(left: list[sp.csr_array], columns: sp.csc_array) -> np.ndarray:
+    """The dense product, a few columns at a time, because it may pass through most of a large graph's nodes."""
+    width = max(BLOCK // max(factor.shape[0] for factor in left), 1)
+    blocks = (columns[:, start : start + width].tocsr() for start in range(0, columns.shape[1], width))
+    return np.hstack([reduce(lambda right, factor: factor @ right, left[::-1], block).toarray() for block in blocks])
+
+
 class Factored(_Constant):
     """A product of sparse matrices, such as some rows of Â²Z.
 
@@ -100,7 +108,7 @@ class Factored(_Constant):
         full = np.flatnonzero(counts > FULL * factors[0].shape[0])
         self.dense: Tensor | None = None
         if left and counts[full].sum() > WORTHWHILE:
-            dense = reduce(lambda right, factor: factor @ right, reversed(left), last[:, full].toarray())
+            dense = _multiplied_out(left, last[:, full].tocsc())
             self.dense, self.full = torch.from_numpy(dense).float().to(device), torch.from_numpy(full).to(device)
             last = last.copy()
             last.data[np.isin(last.indices, full)] = 0

@@ -1,5 +1,7 @@
+import tracemalloc
 from functools import reduce
 
+import numpy as np
 import pytest
 import scipy.sparse as sp
 import torch
@@ -48,3 +50,19 @@ def test_factors_give_their_product_however_they_are_joined(count, density):
     for transposed, matrix in ((False, plain), (True, plain.T)):
         w = torch.randn(matrix.shape[1], 3)
         torch.testing.assert_close(ours.times(w, transposed=transposed), matrix @ w, atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize("block", [100, sparse.BLOCK])
+def test_common_words_are_multiplied_out_without_a_dense_row_for_every_node(block, monkeypatch):
+    monkeypatch.setattr(sparse, "BLOCK", block)
+    nodes, words = 100_000, 1000
+    left = sp.csr_array((np.ones(nodes, np.float32), (np.arange(nodes) % 3, np.arange(nodes))))
+    features = sp.csr_array((np.ones(nodes, np.float32), (np.arange(nodes), np.arange(nodes) % words)))
+    tracemalloc.start()
+    try:
+        product = sparse.Factored([left, features], CPU)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert np.array_equal(product.dense, (left @ features).toarray())
+    assert peak < nodes * words * 4 / 10
