@@ -51,6 +51,9 @@ def effect(config: RunConfig) -> str:
     unused = ["optimizer.momentum"] * (not optimizer.has_momentum)
     unused += ["optimizer.halve_every"] * (optimizer.schedule != "halve")
     unused += ["optimizer", "patience", "trainer.val_check_interval"] * (config.trainer.max_steps == 0)
+    if config.backbone:
+        unused += ["augment"] * (config.backbone.mode == "frozen" or config.trainer.max_steps == 0)
+        unused += ["pretrain"] * (config.backbone.mode == "end_to_end")
     return digest(without(run, "trainer.log_every_n_steps", *unused))
 
 

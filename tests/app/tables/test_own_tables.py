@@ -124,6 +124,19 @@ def test_what_would_be_ignored_is_refused(text, words, message):
 
 
 @pytest.mark.parametrize(
+    ("key", "used_by", "unused_by"),
+    [("augment.jitter", "end_to_end", "frozen"), ("pretrain.label_smoothing", "frozen", "end_to_end")],
+)
+def test_a_grid_is_refused_where_the_backbones_mode_ignores_its_key(key, used_by, unused_by):
+    write(
+        "c/table/mine.yaml", f"datasets: [demo_images]\nmethods: [protonet]\ngrid: {{protonet: {{{key}: [0.1, 0.2]}}}}"
+    )
+    assert sum(cell.config.method.name == "protonet" for cell in planned(*MINE, f"backbone.mode={used_by}").cells) == 2
+    with pytest.raises(FslError, match="would repeat the same run"):
+        planned(*MINE, f"backbone.mode={unused_by}")
+
+
+@pytest.mark.parametrize(
     ("name", "message"), [("table/smile_table2.yaml", "Rename it"), ("method/graph/a.yml", "End its name in .yaml")]
 )
 def test_a_file_that_would_not_be_read_is_refused(name, message):
