@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fsl.data.dataset import tidy
-from fsl.errors import FslError, term
+from fsl.errors import FslError
 
 TEXT = pd.StringDtype("pyarrow", na_value=np.nan)  # uses far less memory than Python strings
 EXACT = 2**53  # A larger integer would lose digits as a float.
@@ -25,13 +25,16 @@ def check_names(path: Path, names: Sequence[str]) -> None:
         raise FslError(f"{path} has two columns called '{twice[0]}'. Rename one.")
 
 
+class MissingColumns(FslError):
+    """No row of the file has all the required column names."""
+
+
 def no_header(path: Path, required: Sequence[str]) -> FslError:
     if not required:
         return FslError(f"{path} has no header with rows below it. Name its columns in its first row.")
     names = " and ".join(f"'{name}'" for name in required)
-    return FslError(
-        f"{path} has no column{'s' * (len(required) > 1)} named {names}. Rename yours in the header row, or name "
-        f"{'them' if len(required) > 1 else 'it'} with {term('columns')}."
+    return MissingColumns(
+        f"{path} has no column{'s' * (len(required) > 1)} named {names}. Rename yours in the header row."
     )
 
 

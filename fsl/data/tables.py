@@ -1,7 +1,8 @@
 """Read a user's table of items, and the table of edges between them."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fsl.console import say, silenced
-from fsl.data.cells import column_name, texts, tidied
+from fsl.data.cells import MissingColumns, column_name, texts, tidied
 from fsl.data.dataset import tidy
 from fsl.data.labels import read_label_column, whole
 from fsl.data.numbers import number_formats, read_numbers
@@ -49,8 +50,9 @@ def read_items(
     columns = source.columns or Columns()
     id_, label, text = (column_name(name) for name in (columns.id, columns.label, columns.text))
     ignored = [column_name(name) for name in columns.ignore]
-    required = [id_] * (columns.id != Columns().id) + [label] * need_labels
-    sheet = _item_rows(path, source, required, [id_, label, text, *ignored]).without_headers()
+    keys = ["id"] * (columns.id != Columns().id) + ["label"] * need_labels
+    with _required(columns, keys) as required:
+        sheet = _item_rows(path, source, required, [id_, label, text, *ignored]).without_headers()
     for key, name in [("text", text)] * (columns.text != Columns().text) + [("ignore", name) for name in ignored]:
         if name not in sheet.rows:
             say(f"{path} has no column '{name}', which {term(f'columns.{key}')} names.")
@@ -77,6 +79,16 @@ def read_items(
     cells.attrs["folder"] = str(path.absolute().parent)
     frame = cells[[name for name in cells if name not in ignored and (name != id_ or name == text)]]
     return ItemTable(path, frame, cells, labels, rows.index.to_numpy(), numbered)
+
+
+@contextmanager
+def _required(columns: Columns, keys: Sequence[str]) -> Iterator[list[str]]:
+    """Yield the names of these columns. If the file lacks them, the error says which settings rename them."""
+    try:
+        yield [column_name(getattr(columns, key)) for key in keys]
+    except MissingColumns as error:
+        settings = " and ".join(f"{term(f'columns.{key}')}=NAME" for key in keys)
+        raise FslError(f"{error} Or set {settings}.") from None
 
 
 def _item_rows(path: Path, source: Source, required: Sequence[str], named: Sequence[str]) -> Spreadsheet:
@@ -109,9 +121,9 @@ def read_edges(path: Path, source: Source, items: ItemTable) -> pd.DataFrame:
             f"{items.path} has no column '{columns.id}' for the edges to refer to. "
             f"Add one, or name yours with {term('columns.id')}."
         )
-    required = ends + [weight] * (columns.weight != Columns().weight)
     ids = items.frame.index
-    sheet = read_spreadsheet(path, required, encoding=source.encoding, counts_as="edges", graph=columns)
+    with _required(columns, ["source", "target"] + ["weight"] * (columns.weight != Columns().weight)) as required:
+        sheet = read_spreadsheet(path, required, encoding=source.encoding, counts_as="edges", graph=columns)
     if ids.isin(ends).sum() < 2:  # A flow network may have nodes called "source" and "target".
         sheet = sheet.without_headers()
 

@@ -367,3 +367,10 @@ def test_edges_have_ids_and_weights(capsys):
 def test_a_bad_weight_is_named(weight, fault):
     with pytest.raises(FslError, match=rf"Row 3 of e\.csv has .*{fault}"):
         edges(f"source,target,weight\n1,2,1\n2,3,{weight}\n")
+
+
+def test_a_missing_column_names_the_setting_that_renames_it():
+    with pytest.raises(FslError, match=r"no column named 'label'.* Or set columns\.label=NAME\.$"):
+        items("id,team\n1,a\n")
+    with pytest.raises(FslError, match=r"Or set columns\.source=NAME and columns\.target=NAME\.$"):
+        read_edges(put("from,to\n1,2\n", "edges.csv"), SOURCE, items())
