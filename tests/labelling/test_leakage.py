@@ -43,8 +43,8 @@ def test_a_leaky_column_changes_no_prediction_and_no_estimate(plain, kind):
 def test_the_summary_says_why_a_column_is_ignored():
     columns = TableLabeller("words").fit(FRAME.assign(more=LEAKS["comment"], same=1), Y).columns_
     assert reading_lines({"columns": columns}) == [
-        "Read x0, x1, x2 as numbers.",
-        "Ignored more (leaks which rows are labelled); same (no information).",
+        "Columns read: 'x0', 'x1', 'x2' as numbers.",
+        "Columns ignored: 'more' (your labelled rows are not typical of the others there); 'same' (no information).",
     ]
 
 

@@ -13,7 +13,7 @@ from fsl.app.predict.items import Items, Photos, Rows, device_of
 from fsl.app.predict.outputs import Predictions, as_cells, items_writer, out_writer, text_writer
 from fsl.app.predict.session import Session
 from fsl.app.settings.predict import DEFAULT_METHOD, PredictConfig, refuse
-from fsl.console import silenced
+from fsl.console import say, silenced
 from fsl.data.graphs.load import load_graph
 from fsl.data.images.decode import CROPPED, preview
 from fsl.data.source import Columns
@@ -93,6 +93,8 @@ def _from_fit(session: Session, sample: dict[int, str | None] | None, writers: d
         predictions = with_sample(session, predictions, sample)
     if config.audit and sample is None:
         sample = dict.fromkeys(session.labeller.draw_sample(config.audit_count).tolist())
+        if len(sample) < config.audit_count:
+            say(f"{config.audit} has all {len(sample):,} unlabelled items, so it leaves no prediction here to certify.")
         writers["audit"] = items_writer(config, config.audit, session.items, [*sample])
     if config.suggest:
         suggested = session.suggest(config.suggest_count, skip=sample or ())

@@ -4,7 +4,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 NAMED = 8  # the maximum number of columns of one type, or of doubtful labels, that are listed
-IGNORED = {"unused": "no information", "row numbers": "row numbers", "leaky": "leaks which rows are labelled"}
+IGNORED = {
+    "unused": "no information",
+    "row numbers": "row numbers",
+    "leaky": "your labelled rows are not typical of the others there",
+}
 
 
 def estimate_line(estimate: Mapping[str, Any] | None) -> str:
@@ -43,7 +47,7 @@ def reading_lines(outcome: Mapping[str, Any]) -> list[str]:
     """Describe the type of each column, and the weight of each view."""
     kinds: dict[str, list[str]] = {}
     for name, kind in outcome.get("columns", {}).items():
-        kinds.setdefault(kind, []).append(_printable(name))
+        kinds.setdefault(kind, []).append(repr(name))
     listed = {
         kind: ", ".join(names[:NAMED]) + f" and {len(names) - NAMED} more" * (len(names) > NAMED)
         for kind, names in kinds.items()
@@ -53,8 +57,12 @@ def reading_lines(outcome: Mapping[str, Any]) -> list[str]:
     views = sorted(outcome.get("views", {}).items(), key=lambda view: -view[1])
     weights = [f"{_printable(name)} {share:.0%}" for name, share in views if share >= 0.005]
     weights += ["the others 0%"] * (0 < len(weights) < len(views))
-    lines = {"Read": "; ".join(read), "Ignored": "; ".join(ignored), "Weight of each view:": ", ".join(weights)}
-    return [f"{start} {text}." for start, text in lines.items() if text]
+    lines = {
+        "Columns read": "; ".join(read),
+        "Columns ignored": "; ".join(ignored),
+        "Weight of each view": ", ".join(weights),
+    }
+    return [f"{start}: {text}." for start, text in lines.items() if text]
 
 
 def label_issue_lines(issues: list[dict[str, Any]]) -> list[str]:
@@ -64,7 +72,8 @@ def label_issue_lines(issues: list[dict[str, Any]]) -> list[str]:
         for each in issues[:NAMED]
     ]
     more = [f"  and {len(issues) - NAMED:,} more, which report= lists"] * (len(issues) > NAMED)
-    return [f"{len(issues):,} of your labels look doubtful:", *lines, *more] if issues else []
+    title = f"{len(issues):,} of your labels {'looks' if len(issues) == 1 else 'look'} doubtful:"
+    return [title, *lines, *more] if issues else []
 
 
 def certificate_lines(outcome: Mapping[str, Any]) -> list[str]:

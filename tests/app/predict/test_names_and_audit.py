@@ -86,3 +86,18 @@ def test_an_audit_is_written_filled_in_and_certifies_the_most_confident_predicti
     Path("mine.csv").write_text(f"id,label\n{sample['id'][0]},a\n")
     with pytest.raises(FslError, match="fitted on its label"):
         api.predict(*TABLE, "audit=audit.csv", "precision=0.9", "labels=mine.csv")
+
+
+def test_an_audit_that_takes_every_item_says_so(capsys):
+    table(x=range(0, 24, 2), y=[0, 9] * 6, label=["a", "b"] * 3 + [None] * 6)
+    api.predict(*WORDS, "audit=some.csv", "audit_count=5")
+    assert "no prediction" not in capsys.readouterr().err
+    api.predict(*WORDS, "audit=all.csv")
+    assert "all.csv has all 6 unlabelled items" in capsys.readouterr().err
+
+
+def test_a_labels_file_with_other_headers_is_not_sent_to_the_tables_keys():
+    table(y=[0, 9] * 3, label=["a", "b"] + [None] * 4)
+    Path("more.csv").write_text("ticket,team\nr2,a\n")
+    with pytest.raises(FslError, match=r"'id' and 'label'\. Rename yours in the header row\.$"):
+        api.predict(*WORDS, "labels=more.csv")
