@@ -143,7 +143,9 @@ def test_a_task_that_would_be_misread_is_refused(change, message):
         Task(**vars(task) | change(task))
 
 
-@pytest.mark.parametrize("name", ["ProtoNet", "NearestMean", "PtMap", "Trpn", "Egnn"])
+@pytest.mark.parametrize(
+    "name", ["ProtoNet", "NearestMean", pytest.param("PtMap", marks=pytest.mark.slow), "Trpn", "Egnn"]
+)
 def test_an_image_model_is_exported(name):
     model = FewShotModule(getattr(methods, name)(Conv4x64(20), **{"queries": 5} if name == "Trpn" else {})).eval()
     first, second = (ImageDataModule("demo_images", per_step=1).batch(step).task for step in range(2))

@@ -60,9 +60,10 @@ class Folder:
 
 
 MORE_SEEDS = [pytest.param(Table, seed, marks=pytest.mark.slow) for seed in (19, 44, 46, 59, 63)]
+MORE_SEEDS += [pytest.param(Folder, 1, marks=pytest.mark.slow)]
 
 
-@pytest.mark.parametrize(("kind", "seed"), [(Table, 0), (Folder, 0), (Folder, 1), *MORE_SEEDS])
+@pytest.mark.parametrize(("kind", "seed"), [(Table, 0), (Folder, 0), *MORE_SEEDS])
 def test_every_confirmed_answer_ends_on_its_own_item(kind, seed, request, monkeypatch):
     rng, items = random.Random(seed), kind(request)
     items.rearrange(rng)

@@ -147,6 +147,7 @@ def test_an_answer_changes_only_its_own_row(start, encoding, words):
     assert [path.stat().st_mode & 0o777 for path in (LABELS, JOURNAL)] == [0o600, 0o600]
 
 
+@pytest.mark.slow
 def test_two_reviews_lose_nothing(start, monkeypatch):
     first = start(*TABLE)
     monkeypatch.setenv("FSL_CACHE_DIR", "elsewhere")

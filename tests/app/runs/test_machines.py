@@ -239,6 +239,7 @@ def test_wandbs_own_settings_decide_its_mode(stored, key_for, mode, monkeypatch,
     assert choose_mode() == mode
 
 
+@pytest.mark.slow
 def test_the_doctor_passes_this_machine_and_catches_a_planted_fault(monkeypatch, capsys):
     monkeypatch.setattr(examination, "CHECKS", examination.CHECKS[::2])
     monkeypatch.setattr(examination, "targets", lambda: [examination.Target("cpu", "cpu", 1)])

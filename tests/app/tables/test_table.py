@@ -134,6 +134,7 @@ def test_a_mistake_stops_the_table_before_any_cell(word, message):
     assert not Path("t").exists()
 
 
+@pytest.mark.slow
 def test_the_semi_supervised_table_and_its_figure(computed):
     words = [word for word in IMAGE if word != "data=demo_images"]
     table = ["+table=trpn_semi", "budget=quick", "datasets=demo_images", "methods=trpn_semi,trpn_labeled_only"]
