@@ -35,4 +35,3 @@ def test_contestants_take_turns_and_ratios_are_paired_by_round():
     seconds = in_turns({"ours": clock.__next__, "theirs": clock.__next__})
     assert np.array_equal(seconds["ours"], [1, 2, 3])
     assert Ratio("a", "b", *seconds.values()).line() == "| a | b | 2 | 8 | **3×** | 2 to 4 |"
-    assert Ratio("a", "b", *seconds.values(), is_cost=True).line() == "| a | b | 2 | 8 | **0.333×** | 0.25 to 0.5 |"

@@ -16,8 +16,7 @@ def ratios() -> Iterator[Ratio]:
         seconds = in_turns({"ours": ours, "imports": partial(cpu_seconds, "-c", "import torch, pandas, sklearn")})
     yield Ratio(
         "`fsl.predict` on a generated graph of 200 nodes, in CPU time",
-        "Importing torch, pandas and scikit-learn. Ours over that: lower is better",
+        "Importing torch, pandas and scikit-learn, and nothing else",
         seconds["ours"],
         seconds["imports"],
-        is_cost=True,
     )

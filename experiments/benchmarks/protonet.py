@@ -14,7 +14,16 @@ from torchvision import transforms
 from torchvision.datasets import ImageFolder
 
 from experiments.benchmarks.plain_trpn import unfused
-from experiments.benchmarks.timing import WARM_UP, Ratio, built, default_allocator, in_turns, step_seconds, timed
+from experiments.benchmarks.timing import (
+    PRECISIONS,
+    WARM_UP,
+    Ratio,
+    built,
+    default_allocator,
+    in_turns,
+    step_seconds,
+    timed,
+)
 from fsl.app.runs.ranks import choose_precision
 from fsl.app.settings.compose import compose_run
 from fsl.app.settings.overrides import parse
@@ -80,4 +89,4 @@ def ratios() -> Iterator[Ratio]:
     work = f"A ProtoNet training episode on miniImageNet, {SHOT}-shot, {QUERY} queries a class, loading included"
     baseline = "easyfsl in fp32, with `conv4_64` as plain layers, fed our episodes"
     for name in ours:
-        yield Ratio(f"{work}, {name}", baseline, seconds[name], seconds["easyfsl"])
+        yield Ratio(f"{work}, {PRECISIONS[name]}", baseline, seconds[name], seconds["easyfsl"])

@@ -1,4 +1,4 @@
-"""Training steps beside the last release's, whose code comes from git's history."""
+"""Training steps beside those of fsl 0.1.0, whose code comes from git's history."""
 
 import json
 import os
@@ -16,8 +16,7 @@ import numpy as np
 
 from experiments.benchmarks.timing import ROOT, Ratio, in_turns
 
-RELEASE = "8ff8b5d"
-BASELINE = f"The last release, {RELEASE}"
+RELEASE, BASELINE = "8ff8b5d", "fsl 0.1.0"  # the commit, and its version
 ANSWER = "timing "  # begins each answer of timed_runs.py
 IMAGES = ["data=mini_imagenet", "data.size=42", "task.per_step=10"]
 # A run's settings, and how many of its steps are timed.

@@ -1,4 +1,4 @@
-"""Table 2 on cora70 beside the last release: a shortened run of each cell, and its extrapolation to the full schedule.
+"""Table 2 on cora70 beside fsl 0.1.0: a shortened run of each cell, and its extrapolation to the full schedule.
 
 Both versions run each cell in turn, with the full recipe, for the same share of the steps that it usually takes.
 """

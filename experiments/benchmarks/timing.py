@@ -27,6 +27,7 @@ ROOT = Path(__file__).parents[2]
 ROUNDS = 3
 WARM_UP = 4  # steps
 ON_CPU = ("trainer.accelerator=cpu", "logger=none")
+PRECISIONS = {"32-true": "fp32", "bf16-mixed": "bf16"}  # Lightning's names, and the usual ones
 
 
 class Ratio(NamedTuple):
@@ -34,10 +35,9 @@ class Ratio(NamedTuple):
     baseline: str
     ours: np.ndarray  # seconds, for each round
     theirs: np.ndarray
-    is_cost: bool = False  # for a baseline that ours includes, and so cannot beat
 
     def line(self) -> str:
-        ratios = self.ours / self.theirs if self.is_cost else self.theirs / self.ours
+        ratios = self.theirs / self.ours
         low, middle, high = (f"{value:.3g}" for value in np.percentile(ratios, [0, 50, 100]))
         times = " | ".join(f"{float(f'{np.median(each):.3g}'):g}" for each in (self.ours, self.theirs))
         spread = f"{low} to {high}" if len(ratios) > 1 else "one round"

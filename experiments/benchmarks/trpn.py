@@ -7,7 +7,16 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from experiments.benchmarks.plain_trpn import PlainTrpn, unfused
-from experiments.benchmarks.timing import Ratio, built, default_allocator, in_turns, real_run, step_seconds, timed
+from experiments.benchmarks.timing import (
+    PRECISIONS,
+    Ratio,
+    built,
+    default_allocator,
+    in_turns,
+    real_run,
+    step_seconds,
+    timed,
+)
 from fsl.app.runs.ranks import choose_precision
 from fsl.app.settings.compose import compose_run
 from fsl.app.settings.overrides import parse
@@ -113,21 +122,21 @@ def ratios() -> Iterator[Ratio]:
         if dtype == torch.float32 and torch.cpu.get_capabilities().get("avx512_bf16"):
             steps["bf16"] = lambda: step_seconds(1, RECIPE, "trainer.precision=bf16-mixed")
         s, plain = in_turns(steps), "fp32, plain layers, default layout and allocator, a loop over episodes"
-        yield Ratio(f"A TRPN Conv-4 step, 20 episodes, {precision}", plain, s["ours"], s["plain"])
+        yield Ratio(f"A TRPN Conv-4 step, 20 episodes, {PRECISIONS[precision]}", plain, s["ours"], s["plain"])
         yield Ratio("The same", AT_THE_RATE, s["ours"], s["product"])
         if "bf16" in s:
-            yield Ratio("The same step in bf16-mixed, on a CPU without AMX", "The plain step", s["bf16"], s["plain"])
+            yield Ratio("The same step in bf16, on a CPU without AMX", "The plain step", s["bf16"], s["plain"])
         for name, each in ({"32-true": torch.float32} | {precision: dtype}).items():
             with keeping_freed_memory():
                 forms = {"ours": ours.encoder, "plain": unfused(ours.encoder)}
                 blocks = {form: partial(conv4, encoder, each) for form, encoder in forms.items()}
                 in_turns(blocks, rounds=2)  # A warm-up, in which they allocate their memory.
                 s = in_turns(blocks | {"product": partial(product, backbone, each)}, rounds=5)
-            work = f"Conv-4 on 200 images, forward and backward, {name}"
+            work = f"Conv-4 on 200 images, forward and backward, {PRECISIONS[name]}"
             yield Ratio(work, "Its blocks as plain layers, in our layout and allocator", s["ours"], s["plain"])
             yield Ratio("The same", AT_THE_RATE, s["ours"], s["product"])
         s = in_turns({"ours": lambda: timed(head, 5), "plain": lambda: call(plain_head, 5)})
-        work = f"TRPN's head, 5-shot, 20 episodes, forward and backward, {precision}"
+        work = f"TRPN's head, 5-shot, 20 episodes, forward and backward, {PRECISIONS[precision]}"
         yield Ratio(work, "fp32, the literal concatenations, a loop over episodes", s["ours"], s["plain"])
         s = in_turns({"ours": test, "plain": lambda: call(plain_test, PART)})
         baseline = f"Embedding each episode's images afresh, timed on {PART} episodes"
