@@ -29,7 +29,7 @@ graph:
   fsl.methods.Bavardage: [0.0, 0.049]
   fsl.methods.Tim: [0.0, 1.8]
 best_step: {fsl.methods.ProtoNet: 190, fsl.methods.Maml: 260, fsl.methods.MetaMix: 50,
-  fsl.methods.Mlti: 1000, fsl.methods.MetaInter: 800, fsl.methods.MetaGnn: 300, fsl.methods.Gpn: 410,
-  fsl.methods.GMeta: 620, fsl.methods.MetaGps: 100, fsl.methods.XFnc: 900, fsl.methods.Cosmic: 10,
-  fsl.methods.Tlp: 690}
+  fsl.methods.Mlti: 1000, fsl.methods.MetaInter: 350, fsl.methods.MetaGnn: 300, fsl.methods.Gpn: 410,
+  fsl.methods.GMeta: 620, fsl.methods.MetaGps: 100, fsl.methods.XFnc: 100, fsl.methods.Cosmic: 10,
+  fsl.methods.Tlp: 680}
 trained_once: [fsl.methods.Tlp]

@@ -44,8 +44,8 @@ trpn_cifar_fs: fsl.run +exp=trpn_cifar_fs
 trpn_mini_42: fsl.run +exp=trpn_mini data.size=42 trainer.max_steps=8000
 protonet_cifar_fs: fsl.run +exp=protonet_cifar_fs trainer.max_steps=5000
 protonet_cifar_fs_5shot: fsl.run +exp=protonet_cifar_fs task.shot=5 task.train_way=20 trainer.max_steps=5000
-protonet_omniglot: fsl.run +exp=protonet_omniglot
-protonet_omniglot_fp32: fsl.run +exp=protonet_omniglot trainer.precision=32-true
+protonet_omniglot: fsl.run +exp=protonet_omniglot trainer.max_steps=400 trainer.precision=bf16-mixed
+protonet_omniglot_fp32: fsl.run +exp=protonet_omniglot trainer.max_steps=400 trainer.precision=32-true
 label_accuracy: experiments.label_accuracy
 label_loop: experiments.label_loop
 label_scale: experiments.label_scale words sparse

@@ -24,7 +24,7 @@ from fsl.labelling.views import Matrix
 from fsl.methods.graph.diffusion import Diffusion
 
 DRAWS, SHOTS, HIGH_CONFIDENCE = 5, (1, 5, 20), 0.95
-TOOLS = ("Regression", "On Â²X", "Spreading", "`diffusion`", "Forest")
+TOOLS = ("Regression", "2-hop regression", "Spreading", "`diffusion`", "Forest")
 MEANS = ("`multiview`", *TOOLS, "Calibration error", "Estimate")
 
 

@@ -4,6 +4,7 @@ python -m experiments.measure NAME [key=value ...]. Further words go to the comm
 scores alone, such as jobs= and threads=.
 """
 
+import os
 import resource
 import shutil
 import subprocess
@@ -52,7 +53,8 @@ def main(name: str, *extra: str) -> None:
     ours = words[0].startswith("fsl.")
     command = [sys.executable, "-m", *words, *extra, *([f"out={out}", "logger=none"] * ours)]
     start = time.monotonic()
-    printed = subprocess.run(command, check=True, stdout=None if ours else subprocess.PIPE).stdout
+    quiet = os.environ | {"WANDB_MODE": "disabled"}  # In offline mode, transformers prints a line into the table.
+    printed = subprocess.run(command, env=quiet, check=True, stdout=None if ours else subprocess.PIPE).stdout
     kept.mkdir(parents=True, exist_ok=True)
     if words[0] == "fsl.table":
         _keep_table(out, kept)

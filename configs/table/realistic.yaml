@@ -14,7 +14,8 @@ settings:
   optimizer.schedule: one_cycle
   trainer: {max_steps: 1000, val_check_interval: 500}
 rows:
-  # The best settings in +table=realistic_tuning. Those of linear_probe are its defaults.
+  # The best settings in +table=realistic_tuning.
+  linear_probe: {title: Linear probe, settings: {method: linear_probe, method.penalty: 0.3}}
   pt_map: {title: PT-MAP, settings: {method: pt_map, method.sharpness: 30.0, method.sinkhorn_rounds: 1}}
   tim:
     title: TIM
@@ -25,7 +26,9 @@ rows:
   bd_cspn: {title: BD-CSPN, settings: {method: bd_cspn, method.sharpness: 3.0}}
   laplacian_shot: {title: LaplacianShot, settings: {method: laplacian_shot, method.smoothing: 0.3, method.neighbours: 6}}
   soft_kmeans: {title: Soft k-means, settings: {method: soft_kmeans, method.sharpness: 40.0, method.steps: 3}}
-  bavardage: {title: BAVARDAGE, settings: {method: bavardage, method.sharpness: 22.0, method.max_scale: 1.5}}
+  bavardage:
+    title: BAVARDAGE
+    settings: {method: bavardage, method.sharpness: 16.0, method.max_scale: 2.5, method.share_prior: 8.0}
   # At their papers' sizes, these two would take hours on 75 queries. This GNN puts all the queries in one graph.
   gnn:
     title: GNN

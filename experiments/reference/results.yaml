@@ -15,7 +15,7 @@ smile_wide: {title: "SMILE and MLTI at a width of 256, on validation classes"}
 smile_theory:
   about: >-
     Equations 13 and 15 bound the gap between training and test loss. These are one seed's runs with 5 tasks, on the
-    stand-in graphs and the shortened schedule, on an Intel Xeon. Without mixup on coauthor_cs, validation chose the
+    stand-in graphs and the shortened schedule, on an AMD EPYC. Without mixup on coauthor_cs, validation chose the
     untrained weights.
 control:
   title: The nearest mean on random projections of Â²Z
@@ -25,7 +25,7 @@ schedule_full: {title: "The graph methods on cora70, each on its source's schedu
 trpn_mini_fast:
   title: One run of the fast recipe
   about: >-
-    It shared its core with another run throughout, so its times are longer than on an idle core.
+    The head is our tied one, which the table calls trpn. The run shared its core with another throughout, so its times are longer than on an idle core.
 realistic:
   about: A table with one seed marks no row as better. The command also writes comparisons.csv, which has paired tests for the protocol in `task.queries`.
 realistic_tuning:
@@ -58,10 +58,12 @@ protonet_cifar_fs_5shot:
 full_table:
   title: The time of Table 2 on cora70, on the full schedule
   about: cora70 is a stand-in graph.
-protonet_omniglot: {title: "ProtoNet on Omniglot, in bf16"}
+protonet_omniglot:
+  title: ProtoNet on Omniglot, in bf16
+  about: A shortened run. This CPU has no bf16 instructions, so the run is slow, and only its accuracy is of interest.
 protonet_omniglot_fp32:
   title: ProtoNet on Omniglot, in fp32
-  about: Its time does not compare with that of the run in bf16, since both shared their machine.
+  about: A shortened run.
 label_accuracy:
   title: The labeller compared with standard baselines
   about: >-
@@ -98,13 +100,13 @@ review_simulation:
     and a review that starts with no labels has 500 of them.
 benchmark_steps: {title: The speed of training steps and of the test}
 benchmark_tables: {title: The speed of tables and of fsl.predict}
-benchmark_release: {title: The speed of training steps beside the last release's}
-benchmark_table2: {title: "The speed of Table 2 beside the last release's, from a shortened run"}
+benchmark_release: {title: The speed of training steps beside fsl 0.1.0's}
+benchmark_table2: {title: "The speed of Table 2 beside fsl 0.1.0's, from a shortened run"}
 benchmark_heads: {title: The speed of the training-free heads beside easyfsl's}
 scale:
   title: Training on large generated data
   about: >-
-    Time and peak memory of whole commands on a shared AMD EPYC. The graphs have skewed degrees and 10 edges a node.
+    Time and peak memory of whole commands on one core of an AMD EPYC. The graphs have skewed degrees and 10 edges a node.
     Start-up is much of the smaller runs' time, which keeps the ratios low.
 soak:
   title: Jobs killed at random moments, and resumed

@@ -83,7 +83,7 @@ def forecast(planned: Plan, jobs: int) -> Iterator[str]:
     if seconds is None:
         yield f"{size} Their time will show once they run."
     else:
-        yield f"{size} All of them take roughly {duration(seconds)} on this CPU, {jobs} at a time."
+        yield f"{size} All of them take roughly {duration(seconds)} on this CPU, {jobs} at a time, plus start-up."
     if table.budget == "quick" or (seconds is not None and seconds < LONG):
         return
     try:
