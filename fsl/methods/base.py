@@ -92,7 +92,7 @@ class Method(nn.Module):
         raise NotImplementedError
 
     def loss(self, task: Task, query_labels: Tensor) -> dict[str, Tensor]:
-        """The named parts of the training loss, which is their sum."""
+        """The named parts of the training loss, which is their sum. `query_labels` is (tasks, queries)."""
         return {"query": cross_entropy(self(task), query_labels)}
 
     def raw_loss(self, task: Task, query_labels: Tensor) -> dict[str, Tensor]:
