@@ -94,8 +94,9 @@ def test_an_encoder_that_would_not_serve_is_refused(words, message):
 
 
 @pytest.mark.parametrize("name", GRAPH_METHODS)
-def test_a_graph_is_freed_with_its_model(name):
-    method, data = built(*GRAPH_METHODS[name], "svd_width=17")  # A graph that no other test holds.
+def test_a_graph_is_freed_with_its_model(name, monkeypatch):
+    monkeypatch.setattr("fsl.data.graphs.load._in_use", weakref.WeakKeyDictionary())  # Other tests may hold one.
+    method, data = built(*GRAPH_METHODS[name], "svd_width=17")
     batch = data.batch(0)
     if method.trains:
         method.raw_loss(batch.task, batch.query_labels)
