@@ -1,4 +1,6 @@
+import gc
 import os
+import shutil
 import socket
 import threading
 from functools import partial
@@ -11,6 +13,7 @@ import torch
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+from fsl import examples
 from fsl.app import cli
 from fsl.training.wandb_logger import import_wandb
 
@@ -18,6 +21,10 @@ REAL_DATA = os.environ.get("FSL_DATA_DIR")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Imported modules are never freed, and each full collection would scan them all.
 
 
 @pytest.fixture(scope="session")
@@ -49,6 +56,7 @@ def sealed(tmp_path_factory, dead_address):
         for name, value in environment.items():
             patch.setenv(name, str(value))
         patch.delenv("WANDB_API_KEY", raising=False)
+        patch.setattr(os, "fsync", lambda _: None)  # It waits for the disk, which matters only in a power cut.
         torch.set_num_threads(1)
         cli.hush_libraries()
         yield
@@ -75,6 +83,19 @@ def data_dir(tmp_path, monkeypatch):
     monkeypatch.setenv("FSL_DATA_DIR", str(tmp_path / "data"))
     monkeypatch.setenv("FSL_CACHE_DIR", str(tmp_path / "cache"))
     return tmp_path / "data"
+
+
+@pytest.fixture(scope="session")
+def written_examples(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("examples")
+    examples._job({"out": str(folder)})
+    return folder
+
+
+@pytest.fixture
+def example_files(written_examples, tmp_path):
+    """The files of `python -m fsl.examples`, in the working directory."""
+    shutil.copytree(written_examples, tmp_path, dirs_exist_ok=True)
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ def resident():
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
+@pytest.mark.slow
 def test_freed_blocks_are_kept_within_and_returned_afterwards():
     with keeping_freed_memory():
         block = torch.ones(BLOCK, dtype=torch.uint8)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fsl import FslError, TableLabeller, api, examples
+from fsl import FslError, TableLabeller, api
 from fsl.files import replacing
 from tests.helpers import ROOT
 from tests.labelling.made import write_backbone
@@ -21,9 +21,8 @@ FORMATS = pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "parquet", "j
 
 
 @pytest.fixture(autouse=True)
-def items(per_test):
+def items(per_test, example_files):
     """A table with no ids."""
-    examples._job({})
     table = pd.read_csv("my_graph/nodes.csv").drop(columns="id").head(60)
     table.assign(price=np.arange(60) / 4, day="2024-01-25").to_csv("items.csv", index=False)
 

@@ -14,11 +14,7 @@ from tests.labelling.made import write_backbone
 
 TABLE = ["data=table", "data.path=my_graph/nodes.csv", "data.text_encoder=words"]
 GRAPH = ["data=graph", "data.path=my_graph"]
-
-
-@pytest.fixture(autouse=True)
-def example_files(per_test):
-    examples._job({})
+pytestmark = pytest.mark.usefixtures("example_files")
 
 
 def read(path):

@@ -59,6 +59,7 @@ def test_several_labels_are_split_and_joined():
         api.predict(*WORDS, "multilabel=true")
 
 
+@pytest.mark.slow
 def test_an_audit_is_written_filled_in_and_certifies_the_most_confident_predictions():
     truth = np.array([*"ab"] * 400)
     x = 0.45 * (truth == "a")[:, None] + np.random.default_rng(0).normal(size=(800, 40))

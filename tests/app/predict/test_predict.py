@@ -17,11 +17,7 @@ from tests.helpers import GRAPH, IMAGE, command, generated_parts, write_gpn
 
 MY_GRAPH = ["data=graph", "data.path=my_graph"]
 PHOTOS = ["data=images", "data.path=examples", "input=unsorted"]
-
-
-@pytest.fixture(autouse=True)
-def example_files(per_test):
-    examples._job({})
+pytestmark = pytest.mark.usefixtures("example_files")
 
 
 @pytest.fixture(scope="session")

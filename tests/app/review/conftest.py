@@ -10,7 +10,6 @@ import pytest
 import requests
 import uvicorn
 
-from fsl import examples
 from fsl.app.review.job import open_review
 from fsl.app.review.server import application
 from fsl.app.review.settings import compose_review
@@ -46,11 +45,10 @@ def start():
 
 
 @pytest.fixture
-def photos():
+def photos(example_files):
     """The settings for generated photos, one of them broken, and a tiny backbone."""
     from transformers import Dinov2Config, Dinov2Model
 
-    examples._job({})
     Path("unsorted/broken.png").write_bytes(b"no photo")
     Dinov2Model(Dinov2Config(hidden_size=24, num_hidden_layers=1, num_attention_heads=2)).save_pretrained("tiny")
     Path("tiny/preprocessor_config.json").write_text(json.dumps({"image_mean": [0.5] * 3, "image_std": [0.5] * 3}))

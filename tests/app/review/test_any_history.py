@@ -59,11 +59,11 @@ class Folder:
         return {path.name: path.read_bytes() for path in sorted(Path("unsorted").iterdir())}
 
 
-MORE_SEEDS = [pytest.param(Table, seed, marks=pytest.mark.slow) for seed in (19, 44, 46, 59, 63)]
-MORE_SEEDS += [pytest.param(Folder, 1, marks=pytest.mark.slow)]
+HISTORIES = [(Table, seed) for seed in (0, 19, 44, 46, 59, 63)] + [(Folder, 0), (Folder, 1)]
 
 
-@pytest.mark.parametrize(("kind", "seed"), [(Table, 0), (Folder, 0), *MORE_SEEDS])
+@pytest.mark.parametrize(("kind", "seed"), HISTORIES)
+@pytest.mark.slow
 def test_every_confirmed_answer_ends_on_its_own_item(kind, seed, request, monkeypatch):
     rng, items = random.Random(seed), kind(request)
     items.rearrange(rng)

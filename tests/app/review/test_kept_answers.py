@@ -101,6 +101,7 @@ def test_the_journal_lets_a_plain_file_follow_a_sorted_table(start):
 
 
 @pytest.mark.parametrize("header", ["id,label", "id,label,fingerprint"])
+@pytest.mark.slow
 def test_answers_that_an_editor_overwrites_are_offered_back(start, header, capsys):
     LABELS.write_text(f"{header}\n")
     site = start(*TABLE)

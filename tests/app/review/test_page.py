@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from experiments.review_picture import reviewing
-from fsl import TableLabeller, examples
+from fsl import TableLabeller
 from tests.app.review.browsing import MARKUP, download, loaded, look, press, saved
 from tests.helpers import ROOT
 
@@ -17,9 +17,8 @@ pytestmark = pytest.mark.slow
 GRAPH = ["data=graph", "data.path=my_graph"]
 
 
-def test_label_undo_add_a_class_kill_start_again_and_export(page, monkeypatch):
+def test_label_undo_add_a_class_kill_start_again_and_export(page, example_files, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    examples._job({})
     with reviewing(*GRAPH) as (process, address):
         page.goto(address)
         likeliest, second = (page.locator(".choice b").nth(i).inner_text() for i in range(2))

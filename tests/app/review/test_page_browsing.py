@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from fsl import api, examples
+from fsl import api
 from tests.app.review.browsing import WORDS, download, go, loaded, look, press, saved, shown, write_tickets
 
 pytestmark = pytest.mark.slow
@@ -89,8 +89,7 @@ def test_a_tables_photos_are_shown(page, start, photos):
     look(page, "table-of-photos")
 
 
-def test_a_node_opens_with_all_its_neighbours_and_each_of_those_in_turn(page, start):
-    examples._job({})
+def test_a_node_opens_with_all_its_neighbours_and_each_of_those_in_turn(page, start, example_files):
     with Path("my_graph/edges.csv").open("a") as edges:
         edges.writelines(f"page-000,page-{i:03}\n" for i in range(1, 200))
     page.goto(start("data=graph", "data.path=my_graph").address)

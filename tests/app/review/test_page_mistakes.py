@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from fsl import examples
 from tests.app.review.browsing import WORDS, download, go, loaded, look, press, saved, shown, write_tickets
 
 pytestmark = pytest.mark.slow
@@ -170,8 +169,7 @@ def test_enter_accepts_after_a_search_was_given_up(page, start):
     expect(page.locator("#picker")).to_be_hidden()
 
 
-def test_a_graphs_labeller_says_how_it_does_without_edges(page, start):
-    examples._job({})
+def test_a_graphs_labeller_says_how_it_does_without_edges(page, start, example_files):
     site = start("data=graph", "data.path=my_graph")
     page.goto(site.address)
     page.click("#export")

@@ -83,6 +83,7 @@ def parts(monkeypatch, tmp_path):
         ("backbone=timm.create_model backbone.model_name=test_resnet backbone.num_classes=0", 96),
     ],
 )
+@pytest.mark.slow
 def test_a_backbone_by_class_or_function_trains_and_is_rebuilt(words, dim, monkeypatch):
     Path("c/backbone").mkdir(parents=True)
     Path("c/backbone/mine.yaml").write_text("name: mine\n_target_: my_parts.Net")
@@ -155,6 +156,7 @@ def test_a_subclass_inherits_keys_and_recipe():
     assert weights("a")["theta"].shape == (32,)
 
 
+@pytest.mark.slow
 def test_a_head_with_no_weights_gets_the_controls_features_in_a_table():
     for budget in ("full", "quick"):
         cells = plan(compose_table({"table": "trpn_table1", "add": "my_parts.Cosine", "budget": budget})).cells
@@ -166,6 +168,7 @@ def test_a_head_with_no_weights_gets_the_controls_features_in_a_table():
     assert cosine["steps_by_seed"] == "0" and abs(cosine["accuracy"] - control["accuracy"]) < 5
 
 
+@pytest.mark.slow
 def test_a_table_takes_graphs_among_its_names_and_an_encoder_for_its_rows():
     words = ["+table=smile_table2", "methods=smile", "train_tasks=5", "encoder=gcn", "task.way=2", "task.query=2"]
     graph = pyg()

@@ -24,6 +24,7 @@ def pretrained():
 
 
 @pytest.mark.parametrize("words", [["backbone=conv4", "data.size=36"], ["backbone=wrn28", "backbone.width=1"]], ids=str)
+@pytest.mark.slow
 def test_three_ways_to_train_a_backbone(words, data_dir, monkeypatch):
     script_validation(monkeypatch, {0: 0.1, 1: 0.2, 2: 0.3, 3: 0.4})
     small = {split: [f"{split}_0{c}" for c in range(2)] for split in ("train", "val", "test")}
@@ -40,6 +41,7 @@ def test_three_ways_to_train_a_backbone(words, data_dir, monkeypatch):
     assert not torch.equal(backbone("finetune/last.ckpt"), backbone("whole/last.ckpt"))
 
 
+@pytest.mark.slow
 def test_runs_share_a_backbone_that_embeds_each_image_once(data_dir, monkeypatch):
     embedded, features = [], ImageEncoder.features
     monkeypatch.setattr(ImageEncoder, "features", lambda s, x: (s.frozen and embedded.append(len(x))) or features(s, x))
@@ -55,6 +57,7 @@ def test_runs_share_a_backbone_that_embeds_each_image_once(data_dir, monkeypatch
 
 
 @pytest.mark.parametrize("broken_at", [3, 9], ids=["pre-training", "head"])
+@pytest.mark.slow
 def test_a_staged_run_resumes_within_either_stage(broken_at, tmp_path, monkeypatch):
     words = [*FAST, "backbone.mode=finetune", "save_every=0"]
     monkeypatch.setenv("FSL_CACHE_DIR", str(tmp_path / "one"))
@@ -124,6 +127,7 @@ def test_other_devices_and_precisions_take_nearly_the_same_first_step(name, devi
     assert second == pytest.approx(first, rel=0.2)
 
 
+@pytest.mark.slow
 def test_trpn_learns():
     words = [*FAST, "backbone.mode=frozen", "pretrain.epochs=0", "task.per_step=10", "task.test_episodes=60"]
     words += ["task.all_protocols=false", "trainer.val_check_interval=150", "trainer.log_every_n_steps=50"]

@@ -46,6 +46,7 @@ def edit(monkeypatch, tmp_path):
     return write
 
 
+@pytest.mark.slow
 def test_a_mended_plug_in_is_scored_again_and_its_old_result_is_kept(edit):
     def score():
         return api.table(*TABLE, "jobs=1", "config_dir=mine", "methods=plug")["rows"][0]["accuracy"]
@@ -63,6 +64,7 @@ def test_a_mended_plug_in_is_scored_again_and_its_old_result_is_kept(edit):
         api.run(*GRAPH, *PLUG, "out=a")
 
 
+@pytest.mark.slow
 def test_a_class_is_taken_for_a_name_and_is_known_by_its_code():
     def scaled(sign):
         class Mine(api.Method):

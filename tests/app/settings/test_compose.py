@@ -197,6 +197,7 @@ def test_a_table_gives_image_settings_only_to_its_images():
 
 
 @pytest.mark.parametrize("budget", ["full", "quick"])
+@pytest.mark.slow
 def test_the_table_of_heads_runs_on_saved_features(budget):
     words = ["+table=realistic", "datasets=features", "data.path=a.npz", "shots=1", f"budget={budget}"]
     cells = plan(compose_table(parse(words))).cells

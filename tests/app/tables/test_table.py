@@ -61,6 +61,7 @@ def test_a_partial_table_is_kept_until_the_table_is_finished(monkeypatch):
     assert not Path("t/partial.md").exists()
 
 
+@pytest.mark.slow
 def test_smile_and_the_control_come_first_and_are_printed_before_the_longest_cell_starts(monkeypatch, capsys):
     before, run_cell = {}, workers.run_cell
     monkeypatch.setattr(
@@ -74,6 +75,7 @@ def test_smile_and_the_control_come_first_and_are_printed_before_the_longest_cel
     assert not before["teg"].out
 
 
+@pytest.mark.slow
 def test_only_missing_or_changed_cells_are_computed(computed):
     both = [("smile", 0), ("nearest_mean", 0)]
     for words, expected in (
@@ -92,6 +94,7 @@ def test_only_missing_or_changed_cells_are_computed(computed):
 
 
 @pytest.mark.parametrize("methods", ["smile,smile_untrained", "smile_untrained,smile"])
+@pytest.mark.slow
 def test_rows_that_differ_only_in_length_are_separate_runs(computed, methods):
     words = ["+table=smile_table3", *TABLE[1:], f"methods={methods}"]
     for expected in (3, 0):
@@ -244,6 +247,7 @@ def test_a_cell_may_use_several_devices():
     assert outcome["rows"][0]["accuracy"] == api.table(*TABLE, "methods=nearest_mean")["rows"][0]["accuracy"]
 
 
+@pytest.mark.slow
 def test_pool_sizes_share_the_scores_of_equal_weights_and_no_others(monkeypatch):
     scored, logits = [], Evaluator.logits
     monkeypatch.setattr(
