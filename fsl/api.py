@@ -71,6 +71,7 @@ def predict(*words: str, **settings: Any) -> dict[str, Any]:
     It writes only the files that you name, and returns a dictionary:
 
     - "predictions": the id, label and confidence of each row of `out`.
+    - "given": the ids of those rows that hold your own labels, and so are not counted as predictions.
     - "counts" and "examples": the numbers of predictions and of labelled examples in each class.
     - "rejected": the number of rejected items.
     - "estimate": the accuracy estimated on held-out examples, or None.

@@ -51,7 +51,7 @@ def predict(config: PredictConfig, saved: dict[str, Any] | None) -> dict[str, An
     given = {name for name, label in corrections.items() if label}
     given |= {items.ids[item] for item in sample or () if config.precision}
     predictions = predictions.without(items.rejections(), given)
-    outcome = predictions.outcome(config.probabilities)
+    outcome = predictions.outcome(config.probabilities, given)
     if config.out:
         writers["out"] = out_writer(config, Path(config.out), predictions, items.index, given)
     if config.report:

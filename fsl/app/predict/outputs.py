@@ -77,16 +77,17 @@ class Predictions:
                 row.update(zip(columns, each.astype(float).round(4).tolist(), strict=True))
         return rows
 
-    def outcome(self, probabilities: bool) -> dict[str, Any]:
+    def outcome(self, probabilities: bool, given: Collection[str] = ()) -> dict[str, Any]:
+        """What `api.predict` returns. The user labelled the ids in `given`, so they do not count as predictions."""
         rows, estimate = self.rows(probabilities), self.estimate and self.estimate._asdict()
-        counts = Counter(
-            name for row in rows for name in (row["label"].split(";") if self.multilabel else [row["label"]])
-        )
+        predicted = [row["label"] for row in rows if row["id"] not in given]
+        counts = Counter(name for label in predicted for name in (label.split(";") if self.multilabel else [label]))
         if estimate:
             estimate["by_class"] = dict(zip(self.examples, estimate["by_class"], strict=True))
         return {
             "method": self.method,
             "predictions": rows,
+            "given": [row["id"] for row in rows if row["id"] in given],
             "counts": {name: counts[name] for name in self.examples},
             "rejected": counts[""],
             "examples": self.examples,

@@ -63,14 +63,17 @@ def predictions_page(outcome: Mapping[str, Any], pixels: Callable[[str], np.ndar
         return _inline(jpeg.getvalue(), "jpeg")
 
     confidence, by_class = itemgetter("confidence"), dict[str, list]({name: [] for name in outcome["counts"]})
-    for prediction in outcome["predictions"]:
+    given = set(outcome["given"])
+    predictions = [row for row in outcome["predictions"] if row["id"] not in given]
+    for prediction in predictions:
         for name in prediction["label"].split(";") if outcome.get("multilabel") else [prediction["label"]]:
             if name in by_class or not name:
                 by_class.setdefault(name, []).append(prediction)
     outliers = by_class.pop("", [])
-    labelled = (row for row in outcome["predictions"] if row["label"])
+    labelled = (row for row in predictions if row["label"])
     return _template("predictions.html").render(
         outcome,
+        predictions=predictions,
         estimate=estimate_line(outcome["estimate"]),
         reading=[*certificate_lines(outcome), *reading_lines(outcome)],
         scores={name: class_scores(outcome["estimate"], name) for name in by_class},

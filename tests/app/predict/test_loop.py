@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -24,8 +25,10 @@ def read(path):
 @pytest.mark.parametrize("words", [TABLE, GRAPH, [*GRAPH, "method=diffusion"]])
 def test_corrections_add_and_override(words):
     Path("fix.csv").write_text("id,label\npage-000,music\npage-050,knitting\npage-051,\n")
-    api.predict(*words, "labels=fix.csv", "probabilities=true", "out=a.csv")
-    out = read("a.csv")
+    outcome = api.predict(*words, "labels=fix.csv", "probabilities=true", "out=a.csv", "report=a.html")
+    out, page = read("a.csv"), Path("a.html").read_text(encoding="utf-8")
+    assert Counter(outcome["counts"]) == Counter(out.query("source == 'predicted'")["label"])
+    assert outcome["given"] == ["page-000", "page-050"] and "<h1>187 predictions" in page
     assert out.loc[["page-000", "page-050"], ["label", "confidence"]].to_numpy().tolist() == [
         ["music", 1],
         ["knitting", 1],
