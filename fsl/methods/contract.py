@@ -45,7 +45,8 @@ def _relabelled(task: Task) -> Task:
 
 def answers_every_query(method: Method, task: Task) -> None:
     answer = _answer(method, task)
-    _require(answer.shape == (*task.query.shape[:2], task.way), f"Its logits have the shape {tuple(answer.shape)}.")
+    shape, expected = tuple(answer.shape), (*task.query.shape[:2], task.way)
+    _require(shape == expected, f"Its logits have the shape {shape}, but (tasks, queries, way) is {expected}.")
     _require(not answer.isnan().any(), "Its logits hold NaN.")
 
 

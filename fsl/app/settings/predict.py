@@ -110,8 +110,8 @@ class PredictConfig(Record):
     suggest_count: PositiveInt = setting(50, "The number of items in the `suggest` file")
     save: str | None = path_setting(
         None,
-        "The file in which to save the fitted labeller. With `method` or `checkpoint`, this needs photos and an "
-        "inductive method",
+        "The file in which to save the fitted labeller. With `method` or `checkpoint`, this needs photos, and a "
+        "method that predicts each item alone",
     )
     labeller: str | None = path_setting(None, "A saved labeller to use instead of fitting on `data`")
     seed: NonNegativeInt = setting(0, "The seed for all random choices")

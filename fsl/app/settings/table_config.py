@@ -76,8 +76,8 @@ class TableConfig(Record):
     )
     methods: list[str] = setting(
         ["all"],
-        "The rows, in place of the table's own. `all` means every method except the presets. A `nearest_mean` "
-        "row is always added",
+        "The rows, in place of the table's own. `all` means every method but those with `about.preset`, such as the "
+        "ablations and the heads designed for other data. A `nearest_mean` row is always added",
     )
     add: list[str] = setting([], "Extra rows, each a method's name or the import path of its class")
     dropped: list[str] = Field([], exclude=True)  # the YAML's methods, which `methods=` may have replaced

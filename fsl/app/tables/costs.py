@@ -79,7 +79,7 @@ def _whole(planned: Plan, jobs: int) -> float | None:
 def forecast(planned: Plan, jobs: int) -> Iterator[str]:
     """The lines that state a table's size and likely time, before any data is fetched."""
     table, seconds = planned.table, _whole(planned, jobs)
-    size = f"{table.name} has {len(planned.cells):,} runs, with budget={table.budget}."
+    size = f"{table.name} has {len(planned.cells):,} run{'s' * (len(planned.cells) != 1)}, with budget={table.budget}."
     if seconds is None:
         yield f"{size} Their time will show once they run."
     else:

@@ -102,3 +102,14 @@ def test_a_labels_file_with_other_headers_is_not_sent_to_the_tables_keys():
     Path("more.csv").write_text("ticket,team\nr2,a\n")
     with pytest.raises(FslError, match=r"'id' and 'label'\. Rename yours in the header row\.$"):
         api.predict(*WORDS, "labels=more.csv")
+
+
+def test_an_unknown_id_points_to_the_id_column_only_if_the_rows_are_numbered():
+    table(ticket=[*"uvwxyz"], y=[0, 9] * 3, label=["a", "b"] + [None] * 4)
+    Path("more.csv").write_text("id,label\nw,a\n")
+    with pytest.raises(FslError, match=r"or remove the row\.$"):
+        api.predict(*WORDS, "labels=more.csv")
+    read("items.csv").drop(columns="id").to_csv("items.csv", index=False)
+    with pytest.raises(FslError, match=r"set data\.columns\.id=NAME"):
+        api.predict(*WORDS, "labels=more.csv")
+    assert api.predict(*WORDS, "labels=more.csv", "data.columns.id=ticket")["given"] == ["w"]
