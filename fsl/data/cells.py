@@ -33,9 +33,8 @@ def no_header(path: Path, required: Sequence[str]) -> FslError:
     if not required:
         return FslError(f"{path} has no header with rows below it. Name its columns in its first row.")
     names = " and ".join(f"'{name}'" for name in required)
-    return MissingColumns(
-        f"{path} has no column{'s' * (len(required) > 1)} named {names}. Rename yours in the header row."
-    )
+    fault = "lacks at least one of the columns" if len(required) > 1 else "has no column named"
+    return MissingColumns(f"{path} {fault} {names}. Rename yours in the header row.")
 
 
 def cell_text(value: Any) -> str:

@@ -61,7 +61,10 @@ def read_items(
 
     rows = sheet.rows
     if numbered := id_ not in rows:
-        say(f"{path} has no column '{id_}', so an item's id is its row as a spreadsheet numbers it.")
+        say(
+            f"{path} has no column '{id_}', so an item's id is its row as a spreadsheet numbers it. "
+            f"To take the ids from another column, set {term('columns.id')}=NAME."
+        )
         ids = [str(row) for row in rows.index]
     else:
         sheet.refuse(rows[id_] == "", "has no id. Give it one, or remove the row.")

@@ -124,9 +124,11 @@ def read_file(
         unknown = [
             bool(label) and not each and item is None for label, each, item in zip(labels, prints, by_id, strict=True)
         ]
-        fault = "has the id '{value}', which is not among the items. Correct it, or remove the row."
-        if not index.own_ids:
-            fault += f" The items' ids are row numbers: to take them from a column, set {term('columns.id')}=NAME."
+        fault = "has the id '{value}', which is not among the items. "
+        if index.own_ids:
+            fault += "Correct it, or remove the row."
+        else:
+            fault += f"Their ids are row numbers. Use those, or set {term('columns.id')}=NAME to name a column of ids."
         sheet.refuse(pd.Series(unknown, numbers, bool, "id"), fault)
     keys = [
         Key(name, each if each or item is None else index.fingerprints[item])

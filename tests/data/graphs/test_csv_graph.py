@@ -104,7 +104,7 @@ def test_a_text_column_becomes_word_counts_and_columns_can_be_named():
         (NODES + "8,ch at,0,0\n", EDGES, r"Row 5 .* 'ch at'"),
         (NODES.replace(".", ","), EDGES, r"Row 3 .* has 5 cells, and its header 4"),
         (NODES.replace(",b", ",A"), EDGES, "two columns called 'a'"),
-        (NODES, "007,7\n", "edges.csv has no columns named 'source' and 'target'"),
+        (NODES, "007,7\n", "edges.csv lacks at least one of the columns 'source' and 'target'"),
         ("id,label\n", EDGES, "lists no items"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",

@@ -175,7 +175,7 @@ def test_an_index_as_people_save_it(text):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"a.jpg,x\n", "no columns named"),
+        (b"a.jpg,x\n", "lacks at least one of the columns"),
         (b"filename,label\na.jpg,\n", "Row 2 .* lacks"),
         (b"filename,label\na.jpg,x\na.jpg,y\n", "Row 3 .* repeats"),
     ],
