@@ -55,7 +55,8 @@ def test_a_kill_at_any_moment_changes_nothing(name, tmp_path):
     assert soak.soak(name, 2, tmp_path) == ["", ""]
 
 
-def test_a_kill_inside_a_save_keeps_the_weights_the_metrics_and_the_wandb_id(running):
+def test_a_kill_inside_a_save_keeps_the_weights_the_metrics_and_the_wandb_id(running, fresh_wandb):
+    """The child must not inherit an earlier test's W&B service, which would outlive it and keep its run open."""
     words = [*ENDLESS, "logger=wandb", "wandb.pictures=false", "out=a"]
     process = running("fsl.run", *words)
     wait_for(Path("a/previous.ckpt").exists)
